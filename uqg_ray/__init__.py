@@ -1,0 +1,1 @@
+"""Turn unlabelled text into question-answer pairs and a trained QA model."""

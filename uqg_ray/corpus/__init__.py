@@ -1,0 +1,1 @@
+"""Documents, the contexts cut from them, and the answers found in those."""

@@ -1,0 +1,1 @@
+"""Question rows, and the QA files that they are read from and written to."""

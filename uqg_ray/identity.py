@@ -1,0 +1,21 @@
+"""Ids that derive from content, and random choices that derive from ids."""
+
+import dataclasses
+import hashlib
+import json
+import random
+
+
+def text_digest(text: str) -> str:
+    """24 hexadecimal digits that stand for the text."""
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def digest(*parts: object) -> str:
+    """The same for any mix of JSON values and dataclasses."""
+    return text_digest(json.dumps(parts, sort_keys=True, default=dataclasses.asdict))
+
+
+def seeded(*parts: object) -> random.Random:
+    """A generator that depends on `parts` alone: never on batch, worker or restart."""
+    return random.Random(digest(*parts))

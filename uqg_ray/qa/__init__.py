@@ -1,0 +1,1 @@
+"""The reader: an extractive QA model, its inputs and its scores."""

@@ -1,0 +1,1 @@
+"""Question generation: assistants, discriminator, teacher and student, on torch and transformers alone."""
