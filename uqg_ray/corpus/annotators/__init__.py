@@ -1,0 +1,38 @@
+"""Sentences, entities, tags and noun phrases, from any of three libraries behind one interface."""
+
+import importlib
+import importlib.util
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from uqg_ray.corpus.annotators.interface import Annotation, Annotator, AnnotatorSettings, Span
+from uqg_ray.errors import UserError
+
+if TYPE_CHECKING:
+    from uqg_ray.hardware import Precision
+
+__all__ = ["Annotation", "Annotator", "AnnotatorSettings", "Span", "fetch_annotator", "load_annotator"]
+
+# Each kind is a module here with `fetch(settings)` and `Adapter(settings, precision)`.
+_LIBRARIES = {
+    "huggingface": ("transformers", "pip install transformers"),
+    "spacy": ("spacy", "pip install 'uqg-ray[spacy]'"),
+    "stanza": ("stanza", "pip install stanza"),
+}
+
+
+def fetch_annotator(settings: AnnotatorSettings) -> str:
+    """Make sure that the library and the model are on this machine, and say which model it is."""
+    return f"{settings.kind} {_module(settings.kind).fetch(settings)}"
+
+
+def load_annotator(settings: AnnotatorSettings, precision: "Precision" = "auto") -> Annotator:
+    """On the GPU if there is one. Only Hugging Face models have a choice of precision."""
+    return _module(settings.kind).Adapter(settings, precision)
+
+
+def _module(kind: str) -> ModuleType:
+    library, install = _LIBRARIES[kind]
+    if importlib.util.find_spec(library) is None:
+        raise UserError(f"the {kind} annotator needs {library}: {install}")
+    return importlib.import_module(f"{__name__}.{kind}")

@@ -1,0 +1,60 @@
+"""spaCy: entities, tags and noun phrases, fast on a CPU."""
+
+import importlib.metadata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from uqg_ray.corpus.annotators.chunks import noun_phrases
+from uqg_ray.corpus.annotators.interface import Annotation, AnnotatorSettings, Span, trimmed
+from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.errors import UserError
+from uqg_ray.hub import folder_digest
+
+
+def fetch(settings: AnnotatorSettings) -> str:
+    """spaCy's models are Python packages, so installing one is left to the user."""
+    source = _source(settings.model)
+    return (
+        folder_digest(source)
+        if isinstance(source, Path)
+        else f"{source} {importlib.metadata.version(source)}"
+    )
+
+
+def _source(model: str) -> Path | str:
+    if (folder := Path(model).expanduser()).is_dir():
+        if not (folder / "config.cfg").is_file():
+            raise UserError(f"{model} is not a spaCy pipeline: it has no config.cfg")
+        return folder
+    if not model.isidentifier() or not any(importlib.metadata.distributions(name=model)):
+        raise UserError(
+            f"the spaCy model {model} is not a folder or installed: python -m spacy download {model}"
+        )
+    return model
+
+
+class Adapter:
+    def __init__(self, settings: AnnotatorSettings, precision: str) -> None:
+        import spacy
+
+        spacy.prefer_gpu()
+        self.settings = settings
+        self.pipeline = spacy.load(_source(settings.model), exclude=["lemmatizer"])
+
+    def annotate(self, texts: Sequence[str]) -> list[Annotation]:
+        documents = self.pipeline.pipe(texts, batch_size=self.settings.batch_size)
+        return [self._annotation(text, document) for text, document in zip(texts, documents, strict=True)]
+
+    def _annotation(self, text: str, document: Any) -> Annotation:
+        tags = [Span(token.idx, token.idx + len(token), token.tag_) for token in document if token.tag_]
+        entities = [self.settings.entity(e.start_char, e.end_char, e.label_) for e in document.ents]
+        if document.has_annotation("SENT_START"):
+            sentences = [Span(sentence.start_char, sentence.end_char) for sentence in document.sents]
+        else:
+            sentences = [Span(*sentence) for sentence in split_sentences(text)]
+        if document.has_annotation("DEP") and document.noun_chunks_iterator:
+            phrases = [Span(chunk.start_char, chunk.end_char, "NP") for chunk in document.noun_chunks]
+        else:
+            phrases = noun_phrases(tags)
+        return Annotation(*(trimmed(text, spans) for spans in (sentences, entities, phrases, tags)))
