@@ -1,4 +1,4 @@
-"""Real annotator models, tiny enough to build offline in seconds, and paragraphs that they annotate correctly."""
+"""Real annotator models that build offline in seconds, and paragraphs that they annotate correctly."""
 
 import contextlib
 import hashlib
@@ -10,7 +10,8 @@ import re
 import tempfile
 from pathlib import Path
 
-from uqg_ray.corpus.annotators import AnnotatorSettings
+from uqg_ray.corpus.annotators import Annotation, AnnotatorSettings, Span
+from uqg_ray.corpus.sentences import split_sentences
 
 FIRST_NAMES = ["Ada", "Bruno", "Clara", "Dmitri", "Elena", "Farid", "Greta", "Zoë"]
 LAST_NAMES = ["Brandt", "Costa", "Dunne", "Egan", "Falk", "Haas", "Ito", "Voss"]
@@ -88,7 +89,7 @@ def build_spacy(folder):
 
 
 def build_huggingface(folder):
-    """A one-layer BERT with CoNLL's labels, trained on its vocabulary in random order. Last names take two tokens."""
+    """A one-layer BERT with CoNLL's labels, trained on random tokens. A last name takes two of them."""
     import torch
     from transformers import BertConfig, BertForTokenClassification, BertTokenizer
 
@@ -120,7 +121,7 @@ def build_huggingface(folder):
 
 
 def build_stanza(folder):
-    """A tokenizer, a tagger and an entity model from Stanza's own trainers, laid out as `stanza.download` would."""
+    """Three models from Stanza's own trainers, laid out as `stanza.download` would."""
     import torch
     from stanza.models import ner_tagger, tagger, tokenizer
     from stanza.models.common.pretrain import Pretrain, PretrainedWordVocab
@@ -162,7 +163,8 @@ _TAGGER = """--lang en --train_file t.conllu --eval_file t.conllu --output_file 
     --eval_interval 60 --hidden_dim 16 --char_hidden_dim 16 --deep_biaff_hidden_dim 16 --num_layers 1
     --composite_deep_biaff_hidden_dim 16 --batch_size 16 --dropout 0 --word_dropout 0 --lr 0.02"""
 _NER = """--train_file t.json --eval_file t.json --max_steps 60 --eval_interval 60 --hidden_dim 16
-    --char_hidden_dim 16 --word_emb_dim 32 --batch_size 16 --dropout 0 --word_dropout 0 --optim adam --lr 0.02"""
+    --char_hidden_dim 16 --word_emb_dim 32 --batch_size 16 --dropout 0 --word_dropout 0
+    --optim adam --lr 0.02"""
 
 
 def _write_stanza_data(paragraphs):
@@ -196,3 +198,15 @@ def _quiet():
     finally:
         logging.disable(logging.NOTSET)
         logging.getLogger("stanza").setLevel(level)
+
+
+def marked(text):
+    """A context and its annotation from text such as "<Ada Voss|PERSON> built <a stone mill|NP>."."""
+    context, spans = "", []
+    for plain, inside, label in re.findall(r"(?s)(.*?)(?:<([^<>|]+)\|(\w+)>|\Z)", text):
+        context += plain + inside
+        if label:
+            spans.append(Span(len(context) - len(inside), len(context), label))
+    sentences = [Span(*sentence) for sentence in split_sentences(context)]
+    entities, phrases = [s for s in spans if s.label != "NP"], [s for s in spans if s.label == "NP"]
+    return context, Annotation(sentences, entities, phrases)

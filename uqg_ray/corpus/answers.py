@@ -6,10 +6,16 @@ from dataclasses import dataclass, field
 
 from uqg_ray.corpus.annotators import Annotation, Span
 from uqg_ray.corpus.annotators.interface import check_patterns
-from uqg_ray.corpus.candidates import entity_spans, is_fragment, is_incidental, phrase_spans
+from uqg_ray.corpus.candidates import entity_spans, is_fragment, is_minor, is_modifier, phrase_spans
 from uqg_ray.corpus.english import Words
 from uqg_ray.corpus.wh import WH_RULES, WhRule, wh_phrases
 from uqg_ray.identity import seeded
+
+# Markup left in a sentence, or the hole where some was removed.
+_DEBRIS = (
+    r"(?:formula|codice)_\d|&#?\w+;|</?\w[^<>]*>|\{\{|\}\}|\[\[|\]\]|\||==|://"
+    r"|\(\s*[,;)]|(?:^|\s)[,.](?:\s|$)|\bof (?:or|and) "
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,8 +23,7 @@ class AnswerSettings:
     phrase_share: float = 0.3  # of answers that are noun phrases, where the annotator gives them
     max_words: int = 8
     wh: tuple[WhRule, ...] = WH_RULES
-    # Markup left in a sentence, or the hole where some was removed.
-    debris: str = r"(?:formula|codice)_\d|&#?\w+;|</?\w+[^<>]*>|\{\{|\}\}|\[\[|\]\]|\||==|://|\(\s*[,;]?\s*\)|\w [,.](?:\s|$)"
+    debris: str = _DEBRIS  # a regex; a sentence that holds it gives no answers
     words: Words = field(default_factory=Words)
 
     def __post_init__(self) -> None:
@@ -50,21 +55,18 @@ def choose_answers(
     seed: object,
 ) -> list[Answer]:
     """Up to `count` answers that differ in text and do not overlap. A larger count only adds to the list."""
-    candidates = list(_candidates(context_id, context, annotation, settings, seed))
-    central = [
-        answer
-        for answer in candidates
-        if not is_incidental(
-            context, Span(answer.start, answer.end, answer.type), annotation.tags, settings.words
-        )
-    ]
-    left, rng = central or candidates, seeded(seed, context_id, "answers")
+    pool = list(_candidates(context_id, context, annotation, settings, seed))
+    spans = {answer: Span(answer.start, answer.end, answer.type) for answer in pool}
+    pool = [a for a in pool if not is_modifier(context, spans[a], annotation.tags, settings.words)] or pool
+    minor = {answer for answer in pool if is_minor(context, spans[answer], settings.words)}
+    rng = seeded(seed, context_id, "answers")
     chosen: list[Answer] = []
-    while left and len(chosen) < count:
+    while pool and len(chosen) < count:
+        best = [answer for answer in pool if answer not in minor] or pool
         wants_phrase = rng.random() < settings.phrase_share
-        answer = rng.choice([other for other in left if (other.type == "NP") == wants_phrase] or left)
-        chosen.append(answer)
-        left = [other for other in left if not _clash(answer, other)]
+        wanted = [answer for answer in best if (answer.type == "NP") == wants_phrase]
+        chosen.append(rng.choice(wanted or best))
+        pool = [answer for answer in pool if not _clash(answer, chosen[-1])]
     return chosen
 
 
@@ -78,12 +80,10 @@ def _candidates(
         if re.search(settings.debris, context[first:last]):
             continue
         for start, end, label in spans:
-            if not first <= start < end <= last:
+            if not first <= start < end <= last or len(context[start:end].split()) > settings.max_words:
                 continue
             before, text, after = context[first:start], context[start:end], context[end:last]
-            if len(text.split()) > settings.max_words or is_fragment(
-                before, text, after, label, settings.words
-            ):
+            if is_fragment(before, text, after, label, settings.words):
                 continue
             if phrases := wh_phrases(settings.wh, label, before, text, after):
                 answer_id = f"{context_id}-{start}-{end}"

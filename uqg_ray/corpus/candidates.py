@@ -9,18 +9,26 @@ from uqg_ray.corpus.english import Words
 _AMOUNTS = ("CARDINAL", "MONEY", "PERCENT", "QUANTITY")
 _PLACES = ("GPE", "LOC")
 
+_NAME_BEGAN = re.compile(r"\S [A-Z][\w.]* $")  # a capital that does not just open the sentence
+_NAME_GOES_ON = re.compile(r" (?:of (?:the )?)?[A-Z]| \d{1,3}\b(?![,.]\d)")
+_ITEM_OR_TAIL = re.compile(r"(?:\w (?:and|or|of|such as)|including|[A-Z]\w+,(?: and| or)?) (?:the )?$")
+_FIRST_ITEM = re.compile(r"(?:, [\w ]{1,20},?)? (?:and|or) (?:the )?[A-Z]|, [\w ]{1,20}, (?:and|or) ")
+_YEAR_AS_ADJECTIVE = re.compile(r"(?i)\b(?:the|an?|his|her|its|their|\w['’]s) \d{4} \w$")
+
 
 def entity_spans(context: str, annotation: Annotation) -> list[Span]:
-    """The entities, with the parts of a date, a range or an address joined."""
+    """The entities, with the parts of a name, a date, a range or an address joined."""
 
     def belong_together(one: Span, other: Span) -> bool:
         gap = context[one.end : other.start]
+        if one.label == other.label == "PERSON":
+            return gap == " "
         if one.label == other.label == "DATE":
-            opens_range = context[: one.start].lower().endswith("between ")
-            ends_in_year = re.search(r"\d{4}$", context[one.start : one.end])
-            return gap.strip() in ("", "-", "–", "to") or gap == (
-                " and " if opens_range else not ends_in_year and ", "
-            )
+            if gap == " and ":
+                return context[: one.start].lower().endswith("between ")
+            if gap == ", ":  # "May 4, 1988", but not "1987, 1988"
+                return not re.search(r"\d{4}", context[one.start : one.end])
+            return gap.strip() in ("", "-", "–", "to")
         in_list = re.match(r",? (?:and|or) |, [A-Z]", context[other.end :])
         return one.label in _PLACES and other.label in _PLACES and gap == ", " and not in_list
 
@@ -31,12 +39,12 @@ def phrase_spans(context: str, annotation: Annotation, words: Words) -> list[Spa
     """Noun phrases, with their "of" phrases, that say something of their own and are not just an entity."""
     spans = []
     for span in _joined(annotation.phrases, lambda one, other: context[one.end : other.start] == " of "):
-        text = context[span.start : span.end].lower().split()
-        head = span.start + len(context[span.start : span.end].split(" of ")[0]) - 1
+        text = context[span.start : span.end]
+        first, *rest = text.lower().split()
+        head = span.start + len(text.split(" of ")[0]) - 1
         named = any(entity.start <= head < entity.end for entity in annotation.entities)
-        refers_back = words.kind(text[0]) not in ("", "articles", "verbs") or (
-            text[0] == "the" and len(text) < 3
-        )
+        # "it", "its mills" and "the mill" mean nothing without an earlier sentence.
+        refers_back = len(rest) < 2 if first == "the" else words.kind(first) not in ("", "articles", "verbs")
         counted = any(e.start == span.start and e.label in _AMOUNTS for e in annotation.entities)
         if not (named or refers_back or counted):
             spans.append(_tidied(context, span))
@@ -44,38 +52,49 @@ def phrase_spans(context: str, annotation: Annotation, words: Words) -> list[Spa
 
 
 def is_fragment(before: str, text: str, after: str, label: str, words: Words) -> bool:
-    """Whether the text is no answer by itself: part of a word or a name, half bracketed, or function words alone."""
+    """Whether the text is part of a word or of a name, half bracketed, or function words alone."""
     if re.search(r"\w[-–/'’&]?$", before[-2:]) or re.match(r"[-–/&]?\w|['’](?!s\b)\w", after):
         return True
     if text.count("(") != text.count(")") or text.count('"') % 2 or (len(text) < 2 and not text.isdigit()):
         return True
     if not any(words.is_content(word.lower()) or word.isupper() for word in re.findall(r"\w+", text)):
         return True
-    if text[-1].isalpha() and text.split()[-1][0].isupper() and label != "DATE":
-        following = re.match(r" (?:of (?:the )?)?[A-Z]| \d{1,3}\b(?![,.]\d)", after)
-        if following:
-            return True
-    name_before = re.search(r"\S \b[A-Z]\w* $", before)  # a capital that does not just open the sentence
-    return bool(name_before) and label != "PERSON" and not text[0].islower()
-
-
-def is_incidental(context: str, span: Span, tags: list[Span], words: Words) -> bool:
-    """Whether the span is an aside in brackets, or only describes a noun, as in "the Welsh engineer"."""
-    if context.rfind("(", 0, span.start) > context.rfind(")", 0, span.start):
+    dangles = words.kind(text.split()[0]) in ("prepositions", "conjunctions")
+    if dangles and label not in ("DATE", "TIME", *_AMOUNTS):
         return True
+    if label != "DATE" and text.split()[-1][0].isupper() and _NAME_GOES_ON.match(after):
+        return True
+    may_follow_capital = label == "NP" if text[0].islower() else label == "PERSON"  # "Queen Amara"
+    return not may_follow_capital and bool(_NAME_BEGAN.search(before))
+
+
+def is_minor(context: str, span: Span, words: Words) -> bool:
+    """Whether the span is in brackets, one item of several, the tail of a phrase, or a lone common noun."""
+    before, after = context[: span.start], context[span.end :]
+    if before.rfind("(") > before.rfind(")"):
+        return True
+    if span.label in ("DATE", *_AMOUNTS):
+        return False
+    if span.label == "NP" and sum(map(words.is_content, context[span.start : span.end].lower().split())) < 2:
+        return True
+    return bool(_ITEM_OR_TAIL.search(before[-20:]) or _FIRST_ITEM.match(after))
+
+
+def is_modifier(context: str, span: Span, tags: list[Span], words: Words) -> bool:
+    """Whether the span only describes a noun, as in "the Welsh engineer" and "the 1969 season"."""
     if span.label in _AMOUNTS:
         return False
     if context.startswith(("'s", "’s", "' ", "’ "), span.end):
         return span.label != "PERSON"
-    following = re.match(r"(?: (?:and|or) [A-Z]\w+)? ([a-z][\w-]*)", context[span.end :])
+    if span.label == "DATE":
+        return bool(_YEAR_AS_ADJECTIVE.search(context[max(0, span.start - 6) : span.end + 2]))
+    following = re.match(r"(?: (?:and|or) [A-Z]\w+)?[\"”]? ([a-z][\w-]*)", context[span.end :])
     if not following:
         return False
     tag = next((tag.label for tag in tags if tag.start == span.end + following.start(1)), None)
-    return (
-        tag.startswith(("NN", "JJ"))
-        if tag
-        else not (words.kind(following[1]) or following[1].endswith("ing"))
-    )
+    if tag:
+        return tag.startswith(("NN", "JJ"))
+    return not words.kind(following[1]) and not following[1].endswith("ing")
 
 
 def _joined(spans: Iterable[Span], belong_together: Callable[[Span, Span], bool]) -> list[Span]:
@@ -89,7 +108,7 @@ def _joined(spans: Iterable[Span], belong_together: Callable[[Span, Span], bool]
 
 
 def _tidied(context: str, span: Span) -> Span:
-    """Without quotation marks or a possessive ending, and with the currency sign that some models leave out."""
+    """Without quotation marks or a possessive ending, and with the currency sign that models may omit."""
     text = context[span.start : span.end]
     start = span.end - len(text.lstrip("\"“‘'( "))
     end = span.start + len(re.sub(r"""(?:['’]s|["”’', ])+$""", "", text))

@@ -50,5 +50,5 @@ def _ends_sentence(stop: re.Match[str]) -> bool:
         return True
     word = _LAST_WORD.findall(stop.string[max(0, stop.start() - 12) : stop.start()])[0]
     if word in ABBREVIATIONS or _INITIALS.fullmatch(word):
-        return following in OPENERS and word[-1].isupper()
+        return following in OPENERS and (len(word) == 1 or word[-1].isupper()) and word not in ABBREVIATIONS
     return not (following[0].isdigit() and _BEFORE_NUMBER.fullmatch(word))

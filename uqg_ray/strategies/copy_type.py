@@ -10,8 +10,10 @@ from uqg_ray.corpus.english import Words
 from uqg_ray.identity import seeded
 from uqg_ray.strategies.clauses import GAP, clause_around, noun_phrase_start, verb_index
 
+_MAY_END = ("", "pronouns", "verbs", "auxiliaries", "perfects")  # the kinds of word that can end a question
+_PLURAL = re.compile(r"[a-z]+[^isu]s|[a-z]+ies")
 _IMPLIED = {
-    "when": "in on at during around by from between of",
+    "when": "in on at during throughout around by from between of as",
     "where": "in at on to into",
     "what year": "in",
     "in what": "in",
@@ -23,20 +25,16 @@ _IMPLIED = {
 
 @dataclass(frozen=True, kw_only=True)
 class ClozeSettings:
-    words_before: int = 12
-    words_after: int = 9
+    words_before: int = 14
+    words_after: int = 12
     min_words: int = 2  # not counting the wh-phrase and function words
     drop: float = 0.0  # the chance that a word is left out
     shuffle: int = 0  # how many places a word may move
     swap: float = 0.0  # the chance that the words after the answer come first
     # The prepositions that an opening makes needless: "When was it built?", but "Who was it built for?"
     implied: dict[str, str] = field(default_factory=_IMPLIED.copy)
-    fronting: tuple[str, ...] = (
-        "how many",
-        "how much",
-        "what percentage",
-        "whose",
-    )  # these take their noun along
+    # The openings that take the next noun along: "How many workers ...?"
+    fronting: tuple[str, ...] = ("how many", "how much", "what percentage", "whose")
     words: Words = field(default_factory=Words)
 
     def __post_init__(self) -> None:
@@ -53,66 +51,87 @@ def copy_question(
 ) -> tuple[str, float] | None:
     """The question and the share of its clause's words that it kept, or None if too little is left."""
     words, (first, last) = settings.words, answer.sentence
-    clause = clause_around(context[first : answer.start], context[answer.end : last], words)
-    if not clause:
+    before = _uncapitalised(context[first : answer.start], context, words)
+    clause = clause_around(before, context[answer.end : last], words)
+    if not clause or not (parts := _question_parts(clause, answer, settings)):
         return None
-    gap = clause.index(GAP)
-    noun, right = _fronted_noun(clause[gap + 1 :], answer, settings)
-    left, right = _statement(_without_lead_in(clause[:gap], answer, settings), right, words)
-    available = len(noun + left + right)
-
-    left = _inverted(left[max(0, len(left) - settings.words_before) :], words)
-    right = _shortened(right, settings.words_after, words)
+    noun, left, right = parts
     body = noun + _noisy(left, right, settings, seeded(seed, answer.id, "cloze"))
-    stranded = left[-1:] if not right else []
-    while body and not (words.is_content(body[-1]) or words.is_verb(body[-1]) or body[-1:] == stranded):
-        body.pop()
+    stranded = left and not right and body[-1:] == left[-1:] and words.kind(left[-1]) == "prepositions"
+    if not stranded:  # "Who was it built for?" needs its last word
+        body = _without_dangling(body, words)
 
     question = " ".join([answer.wh.capitalize(), *body]) + "?"
     gives_away = re.search(rf"(?<!\w){re.escape(answer.text)}(?!\w)", question, re.IGNORECASE)
     if gives_away or sum(map(words.is_content, body)) < settings.min_words:
         return None
-    return question, len(body) / available
+    return question, len(body) / (len(clause) - 1)
+
+
+def _uncapitalised(opening: str, context: str, words: Words) -> str:
+    """The start of a sentence, with its first word in lower case if that is a common word."""
+    word = re.search(r"\w+", opening)
+    if not word or not word[0].istitle() or word[0] == "I":
+        return opening
+    lower = word[0].lower()
+    common = words.looks_common(lower) or re.search(rf"\b{re.escape(lower)}s?\b", context)
+    in_name = words.is_content(lower) and re.match(r"\.? [A-Z]", opening[word.end() :])
+    return opening.replace(word[0], lower, 1) if common and not in_name else opening
+
+
+def _question_parts(
+    clause: list[str], answer: Answer, settings: ClozeSettings
+) -> tuple[list[str], list[str], list[str]] | None:
+    """The words that join the wh-phrase, and those of each side. None if the answer cannot be lifted out."""
+    words, gap = settings.words, clause.index(GAP)
+    noun, right = _fronted_noun(clause[gap + 1 :], answer, settings)
+    left = _without_title(clause[:gap], answer, words)
+    if any(words.kind(word) == "conjunctions" for word in left[-1:] + right[:1]):
+        return None  # one item of a list
+    implied = " ".join(listed for wh, listed in settings.implied.items() if answer.wh.startswith(wh)).split()
+    if left and left[-1] in implied:  # an adverbial: the clause is whole without it
+        left = _without_dangling(left, words)
+        if verb_index(left, words) is None:
+            left, right = left + right, []
+        left = _without_dangling(_shortened(left, settings.words_before, words), words)
+    elif len(left) > settings.words_before:
+        return None
+    right = _without_dangling(_shortened(right, settings.words_after, words), words)
+    if verb_index(left or right, words) is None:
+        return None  # buried in the subject, or too far from the verb
+    return noun, _inverted(left, words), right
 
 
 def _fronted_noun(right: list[str], answer: Answer, settings: ClozeSettings) -> tuple[list[str], list[str]]:
-    """What follows the answer, split into the words that join the wh-phrase ("How many workers") and the rest."""
+    """What follows the answer, as the words that join the wh-phrase and the rest."""
     kind = settings.words.kind
-    if right[:1] in (
-        ["'s"],
-        ["’s"],
-        ["'"],
-        ["’"],
-        answer.wh.split()[-1:],
-    ):  # "How high" covers "93 metres high"
+    if right and right[0] in ("'s", "’s", answer.wh.split()[-1]):  # "Whose" and "How high" say these already
         right = right[1:]
     if answer.wh not in settings.fronting:
         return [], right
     lead = list(takewhile(lambda word: word == "of" or kind(word) in ("articles", "determiners"), right))
     noun = list(takewhile(lambda word: not kind(word), right[len(lead) :]))
+    noun = noun[: next((i + 1 for i, word in enumerate(noun) if _PLURAL.fullmatch(word)), None)]
     size = len(lead + noun) if noun else 0
     return right[:size], right[size:]
 
 
-def _without_lead_in(left: list[str], answer: Answer, settings: ClozeSettings) -> list[str]:
-    """What precedes the answer, less the title, article and preposition that leant on it."""
-    words = settings.words
+def _without_title(left: list[str], answer: Answer, words: Words) -> list[str]:
+    """Less the article and any description that leant on the answer: "the engineer" before "Ada Voss"."""
     start = noun_phrase_start(left, words)
-    if answer.type == "PERSON" or (start < len(left) and words.kind(left[start]) and len(left) - start == 1):
-        left = left[:start]
-    implied = [
-        word for wh, listed in settings.implied.items() if answer.wh.startswith(wh) for word in listed.split()
-    ]
-    return left[:-1] if left and left[-1] in implied else left
+    has_article = start < len(left) and bool(words.kind(left[start]))
+    describes = start == len(left) - 1 or answer.type not in ("NP", "DATE")
+    return left[:start] if answer.type == "PERSON" or (has_article and describes) else left
 
 
-def _statement(left: list[str], right: list[str], words: Words) -> tuple[list[str], list[str]]:
-    """The two sides with the subject first: "In 1988 the mill closed" asks as "the mill closed in 1988" does."""
-    return left, right
+def _without_dangling(side: list[str], words: Words) -> list[str]:
+    while side and words.kind(side[-1]) not in _MAY_END:
+        side = side[:-1]
+    return side
 
 
 def _inverted(left: list[str], words: Words) -> list[str]:
-    """ "the dam was completed" as "was the dam completed"."""
+    """With its auxiliary in front: "the dam was completed" becomes "was the dam completed"."""
     verb = verb_index(left, words)
     if verb is None:
         return left
@@ -123,13 +142,13 @@ def _inverted(left: list[str], words: Words) -> list[str]:
 
 
 def _shortened(side: list[str], limit: int, words: Words) -> list[str]:
-    """At most `limit` words, ending before a preposition or a conjunction where there is one."""
+    """At most `limit` words, ending before a prepositional phrase where there is one."""
     if len(side) <= limit:
         return side
     cuts = [
         i
-        for i in range(limit + 1)
-        if words.kind(side[i]) in ("prepositions", "conjunctions") and side[i] != "of"
+        for i in range(1, limit + 1)
+        if words.kind(side[i]) == "prepositions" and side[i] != "of" and not words.kind(side[i - 1])
     ]
     return side[: cuts[-1] if cuts else limit]
 

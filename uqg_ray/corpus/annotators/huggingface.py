@@ -58,7 +58,7 @@ class Adapter:
         return annotations
 
     def _tokens(self, texts: Sequence[str]) -> list[list[_Guess]]:
-        """Each text's tokens in order. Where windows overlap, the one with more text around the token decides."""
+        """Each text's tokens in order. Where windows overlap, the one with more text around it decides."""
         if not texts:
             return []
         encoded = self.tokenizer(

@@ -16,19 +16,22 @@ _DAY = r"[0-3]?\d(?:st|nd|rd|th)?"
 _DAYS = f"{_DAY}(?:{_TO}{_DAY})?"
 _YEAR = r"(?:\d{1,4} (?:BCE?|AD|CE)|AD \d{1,4}|(?:1\d|20)\d\d)"
 _NTH = r"(?:\d\d?(?:st|nd|rd|th)|first|second|third|[a-z]+(?:[frxnlh]th))"
-_PART = "(?:the )?(?:(?:early|mid|late)[ -])?"
+_PART = "(?:the )?(?:(?:early|mid|late)(?: and | to |[ -])){0,2}"
 _DATE = (
     rf"(?:\d{{4}}-\d\d-\d\d|{_DAYS} (?:of )?{_MONTH}(?:,? {_YEAR})?|{_MONTH} {_DAYS}(?:, {_YEAR})?(?!\d)"
-    rf"|{_PART}(?:{_MONTH},? (?:of )?{_YEAR}|\d{{3}}0s|{_NTH} (?:century|millennium)(?: BCE?| AD| CE)?|{_YEAR}))"
+    rf"|{_PART}(?:\d{{3}}0s|{_NTH} (?:century|millennium)(?: BCE?| AD| CE)?)"
+    rf"|(?:(?:early|mid|late)[ -])?(?:{_MONTH},? (?:of )?)?{_YEAR})"
 )
 _UNIT = (
-    "(?:(?:square|cubic) )?(?:(?:kilo|centi|milli)?(?:met(?:re|er)|gram|lit(?:re|er))s?|(?:kilo|mega|giga)?watts?"
-    "|(?:mile|yard|acre|hectare|tonne|ton|ounce|gallon|degree|knot|volt)s?|feet|foot|inch(?:es)?"
-    "|km/h|km[2²]?|[cm]?m|kg|lb|ft|mi|mph|[kMG]W|°[CF])(?: (?:per|an|a) (?:second|hour))?"
+    "(?:(?:square|cubic|nautical) )?(?:(?:kilo|centi|milli)?(?:met(?:re|er)|gram|lit(?:re|er))s?"
+    "|(?:kilo|mega|giga)?watts?|(?:mile|yard|acre|hectare|tonne|ton|ounce|gallon|degree|knot|volt)s?"
+    "|feet|foot|inch(?:es)?|km/h|km[2²]?|[cm]?m|kg|lb|ft|mi|mph|[kMG]W|°[CF])"
+    "(?: (?:per|an|a) (?:second|hour))?"
 )
+_CURRENCY = "(?:(?:dollar|euro|pound|franc|crown|cent|shilling|peso|rupee|ducat)s|yen|yuan|kroner|lire)"
 
 PATTERNS = {
-    "MONEY": rf"{_ABOUT}(?:US)?[$£€¥]{_FIGURE}|{_NUMBER} (?:dollar|euro|pound|franc|crown|mark|cent|shilling)s",
+    "MONEY": rf"{_ABOUT}(?:US)?[$£€¥]{_FIGURE}|{_NUMBER} {_CURRENCY}",
     "PERCENT": rf"{_NUMBER}(?: ?%| per ?cent)",
     "QUANTITY": rf"{_NUMBER}\s?{_UNIT}",
     "TIME": rf"\d\d?(?::\d\d)? ?[ap](?:\.m\.|m)|\d\d?:\d\d|{_NUMBER} (?:hour|minute|second)s?",

@@ -21,7 +21,7 @@ def fetch(settings: AnnotatorSettings) -> str:
     language = settings.language
     try:
         if folder == Path(common.DEFAULT_MODEL_DIR) and not _checksums(folder, language, package):
-            # Unlike `stanza.download`, building a pipeline also fetches the "mwt" model that tokenizing may need.
+            # Unlike `stanza.download`, a pipeline also fetches the "mwt" model that tokenizing needs.
             _pipeline(settings, download_method="reuse_resources", use_gpu=False)
         checksums = _checksums(folder, language, package)
     except Exception as error:  # Stanza passes on whatever its HTTP clients raise
