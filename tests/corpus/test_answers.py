@@ -65,6 +65,7 @@ def test_offsets_come_from_the_annotator():
             "It opened on <May 4|DATE>, <1988|DATE> in <Turin|GPE>, <Italy|GPE>.",
             ["May 4, 1988", "Turin, Italy"],
         ),
+        ('They sang <"\nBlue Hill\n"|WORK_OF_ART>.', ["Blue Hill"]),
         ("It cost $<40 million|MONEY>.", ["$40 million"]),
         ("They feared <the loss|NP> of <farm land|NP>.", ["the loss of farm land"]),
         ("They sang <a long slow sad old song about nine cold seas|NP>.", []),

@@ -110,8 +110,8 @@ def _joined(spans: Iterable[Span], belong_together: Callable[[Span, Span], bool]
 def _tidied(context: str, span: Span) -> Span:
     """Without quotation marks or a possessive ending, and with the currency sign that models may omit."""
     text = context[span.start : span.end]
-    start = span.end - len(text.lstrip("\"“‘'( "))
-    end = span.start + len(re.sub(r"""(?:['’]s|["”’', ])+$""", "", text))
+    start = span.end - len(re.sub(r"""^["“‘'(\s]+""", "", text))
+    end = span.start + len(re.sub(r"""(?:['’]s|["”’',\s])+\Z""", "", text))
     if span.label == "MONEY" and context[:start].endswith(tuple("$£€¥")):
         start -= 1
     return Span(start, end, span.label)
