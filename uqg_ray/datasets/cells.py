@@ -6,7 +6,7 @@ _MONTH = (
     r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 )
 _AT_RISK = re.compile(
-    rf"""'*(?:                                                       # a cell's own apostrophes get one more
+    rf"""'*+(?:                                                      # a cell's own apostrophes get one more
         [\t\r] | \s*[=+\-@]                                          # a formula
         | (?=\D*\d)(?:[\d\s.,:/%()$€£¥+\-et] | {_MONTH} | [ap]m)++\Z # a number, a date or a time
         | \s*(?:true | false | \#[\w/]+[!?]?)\s*\Z                   # a truth value or an error

@@ -6,7 +6,7 @@ import itertools
 import os
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
 from uqg_ray.datasets.files import COMPRESSORS, locate, reading, suffixes
@@ -67,24 +67,20 @@ def _format(dest: str, chosen: str | None) -> str:
 
 
 def _check_dest(source: str, dest: str) -> None:
+    if dest.startswith("hf://"):
+        raise UserError(f"{dest}: nothing is written to the hub; convert to a local file and upload that")
     with reading(source):
-        _, source_path = locate(source)
+        filesystem, path = locate(source)
+        origin = Path(path).resolve()
+        shards = origin / "questions" if filesystem.isdir(f"{path.rstrip('/')}/questions") else origin
     with reading(dest):
         filesystem, path = locate(dest)
         if filesystem.isdir(path):
             raise UserError(f"{dest} is a folder; name a file to write")
-    source_path, path = os.path.realpath(source_path), os.path.realpath(path)
-    if path == source_path:
+    target = Path(path).resolve()
+    if target == origin:
         raise UserError(f"{dest} is the source itself; name another file to write")
-    if (
-        path.endswith(".parquet")
-        and str(PurePosixPath(path).parent)
-        in (
-            source_path,
-            f"{source_path}/questions",
-        )
-        and not filesystem.isdir(f"{PurePosixPath(path).parent}/questions")
-    ):
+    if target.suffix == ".parquet" and target.parent == shards:
         raise UserError(f"{dest} would double the questions in its folder; write it somewhere else")
 
 

@@ -82,14 +82,21 @@ class _Parser:
         is_wrapper = False
         for _, key in self._until("end_map"):
             event, value = next(self._events)
-            if event == "start_array" and outer and key.lower() in _LISTS:
+            if event == "start_array" and outer and key.lower() in _LISTS and "text" not in record:
                 is_wrapper = True
                 yield from self._list()
             elif event == "start_array" and key == "paragraphs":
                 yield from self._paragraphs(record)
             else:
                 record[key] = self._value(event, value, 2)
-        if not is_wrapper:
+        if is_wrapper:
+            return
+        only = (
+            next(iter(record.values())) if outer and len(record) == 1 and "paragraphs" not in record else None
+        )
+        if isinstance(only, list) and only and all(isinstance(item, dict) for item in only):
+            yield from only  # {"train": [...]}
+        else:
             yield record
 
     def _paragraphs(self, article: Row) -> Iterator[Row]:
@@ -108,7 +115,8 @@ class _Parser:
     def _value(self, event: str, value: Any, depth: int) -> Any:
         if event == "start_map":
             check_nesting(depth)
-            return {key: self._value(*next(self._events), depth + 1) for _, key in self._until("end_map")}
+            fields = ((key, next(self._events)) for _, key in self._until("end_map"))
+            return {key: self._value(kind, item, depth + 1) for key, (kind, item) in fields}
         if event == "start_array":
             check_nesting(depth)
             return [self._value(kind, item, depth + 1) for kind, item in self._until("end_array")]

@@ -1,5 +1,6 @@
 """Labelled questions as their files give them, in one shape. Nothing here checks a span."""
 
+import ast
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,7 @@ _CONTEXT = ("context", "passage", "paragraph", "text", "document")
 _QUESTION = ("question", "query", "question_text")
 _ANSWER = ("answers", "answer", "answer_text", "answers_text")
 _START = ("answer_start", "answers_answer_start", "start", "start_index", "start_char", "offset")
+_STRUCTURED = re.compile(r"""\[?\{["'](?:text|answer_start)["']:|\[(?:["'].*["'])?\]$""")
 LABEL_COLUMNS = frozenset(_CONTEXT + _QUESTION + _ANSWER)
 
 
@@ -36,7 +38,7 @@ class Label(NamedTuple):
     fields: Row  # the question's whole record
 
 
-def paragraphs_of(record: Row) -> Iterator[Row]:
+def _paragraphs(record: Row) -> Iterator[Row]:
     """The paragraphs of a SQuAD article, each with the article's fields; any other record as it is."""
     if not isinstance(record.get("paragraphs"), list):
         yield record
@@ -55,49 +57,56 @@ def labels_of(records: Iterable[Row]) -> Iterator[Label]:
     for record in records:
         if is_mrqa_header(record):
             continue
-        for paragraph in paragraphs_of(record):
+        for paragraph in _paragraphs(record):
             shared = {key: value for key, value in paragraph.items() if key not in ("qas", "id")}
             for question in [shared | qa for qa in paragraph["qas"]] if "qas" in paragraph else [paragraph]:
+                fields = keyed(question)
+                if "context" in fields and "text" in fields and fields.keys().isdisjoint(_ANSWER):
+                    fields["answer"] = fields.pop("text")  # SQuAD's answers, flattened
                 if not checked:
-                    _check_columns(question)
+                    _check_columns(fields, listed(question))
                     checked = True
-                yield _label(keyed(question))
+                yield _label(fields)
 
 
-def _check_columns(record: Row) -> None:
-    keys = keyed(record).keys()
+def _check_columns(fields: Row, columns: str) -> None:
     for name, known in (("context", _CONTEXT), ("question", _QUESTION), ("answer", _ANSWER)):
-        if keys.isdisjoint(known):
-            raise Unreadable(f"it has no column named {name}; its columns are {listed(record)}")
+        if fields.keys().isdisjoint(known):
+            raise Unreadable(f"it has no column named {name}; its columns are {columns}")
 
 
 def _label(fields: Row) -> Label:
     context, question = as_text(first_of(fields, _CONTEXT)), as_text(first_of(fields, _QUESTION))
     given = first_of(fields, _ANSWER)
-    if isinstance(given, str) and re.match(r"""\[?\{["'](text|answer_start)["']:|\[\]$""", given):
+    if isinstance(given, str) and _STRUCTURED.match(given) and given not in context:
         given = _structure(given)
     gold = _answers(given, first_of(fields, _START))
     if more := fields.get("other_answers"):
         gold += _answers(_structure(more), None)
     impossible = as_text(fields.get("is_impossible")).strip().lower() in ("true", "1", "yes")
-    # An empty list says "no answer"; an empty cell may only mean that nobody has filled it in.
-    unanswerable = impossible or (not gold and isinstance(given, list | dict))
-    gold = [] if impossible else [answer for answer in gold if answer.text.strip()]
-    detected = [
-        Answer(as_text(answer["text"]), first, last)
-        for answer in fields.get("detected_answers") or ()
-        for first, last in answer["char_spans"]
-    ]
+    gold = [answer for answer in gold if answer.text.strip()]
     return Label(
         id=as_text(first_of(fields, _ID)) or digest(context, question),
         title=as_text(fields.get("title")),
         context=context,
         question=question,
-        answers=detected or gold,
+        answers=_detected(fields.get("detected_answers") or []) or gold,
         gold=gold,
-        unanswerable=unanswerable,
+        # An empty list says "no answer"; an empty cell may only mean that nobody has filled it in.
+        unanswerable=impossible or (not gold and isinstance(given, list | dict)),
         fields=fields,
     )
+
+
+def _detected(given: Any) -> list[Answer]:
+    """MRQA's spans. Hugging Face's copy stores them column by column."""
+    if isinstance(given, dict):
+        spans = (zip(span["start"], span["end"], strict=True) for span in given["char_spans"])
+        given = [
+            {"text": text, "char_spans": pairs} for text, pairs in zip(given["text"], spans, strict=True)
+        ]
+    answers = [Answer(as_text(item["text"]), *span) for item in given for span in item["char_spans"]]
+    return [answer for answer in answers if answer.text.strip()]
 
 
 def _structure(cell: str) -> Any:
@@ -105,8 +114,6 @@ def _structure(cell: str) -> Any:
     try:
         return json.loads(cell)
     except ValueError:
-        import ast
-
         try:
             return ast.literal_eval(re.sub(r"array\((\[.*?\]),\s*dtype=\w+\)", r"\1", cell, flags=re.DOTALL))
         except (ValueError, SyntaxError) as error:

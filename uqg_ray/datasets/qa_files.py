@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import logging
 import math
+import re
 import struct
 from collections import Counter
 from collections.abc import Iterator
@@ -15,8 +17,11 @@ from uqg_ray.datasets.records import read_records
 from uqg_ray.datasets.schemas import EXAMPLES, QUESTIONS, Row
 from uqg_ray.datasets.spans import NoSpan, Span, find_span, mrqa_span
 from uqg_ray.datasets.tables import as_text
+from uqg_ray.errors import UserError
 
 _QUESTION_COLUMNS = set(QUESTIONS.names) - set(EXAMPLES.names)
+_NAMED_IN_LOG = 3  # questions set aside, for each reason
+_log = logging.getLogger("uqg_ray")
 
 
 def read_examples(path: str, dropped: Counter[str], *, encoding: str = "utf-8") -> Iterator[Row]:
@@ -32,6 +37,8 @@ def read_examples(path: str, dropped: Counter[str], *, encoding: str = "utf-8") 
             spans, repair = _checked_spans(label)
         except NoSpan as reason:
             dropped[str(reason)] += 1
+            if dropped[str(reason)] <= _NAMED_IN_LOG:
+                _log.warning("%s: set aside %s: %s", path, _mention(label), reason)
             continue
         if repair:
             dropped[repair] += 1
@@ -42,6 +49,10 @@ def read_examples(path: str, dropped: Counter[str], *, encoding: str = "utf-8") 
 def read_gold(path: str, *, encoding: str = "utf-8") -> Iterator[Row]:
     """Every question, with its answers' texts as given. Offsets come too where all are given and right."""
     for label in _read_labels(path, encoding):
+        if not label.gold and not label.unanswerable:
+            raise UserError(
+                f"{path}: {_mention(label)} has no answer; give one, or set its is_impossible to true"
+            )
         texts = [answer.text for answer in label.gold]
         starts = [answer.start for answer in label.gold if _is_in_place(answer, label.context)]
         yield _row(label, texts, starts if len(starts) == len(texts) else [])
@@ -89,10 +100,18 @@ def _files(uri: str) -> list[str]:
     return sorted(shards)
 
 
+def _mention(label: Label) -> str:
+    return f"the question {label.question[:80]!r}"
+
+
 def _checked_spans(label: Label) -> tuple[list[Span], str]:
     """The answers that can be placed, and the first repair that they needed."""
     if not label.question.strip() or not label.context.strip():
         raise NoSpan("question is empty" if label.context.strip() else "context is empty")
+    if _has_surrogate(label.id + label.title + label.context + label.question):
+        raise NoSpan("text holds half of a character")
+    if label.unanswerable and label.answers:
+        raise NoSpan("question is marked impossible but has an answer")
     if label.unanswerable:
         return [], ""
     if not label.answers:
@@ -111,6 +130,11 @@ def _checked_spans(label: Label) -> tuple[list[Span], str]:
     if failures:
         return spans, "repaired by leaving out one of several answers"
     return spans, next((span.repair for span in spans if span.repair), "")
+
+
+def _has_surrogate(text: str) -> bool:
+    """JSON can spell one; UTF-8 and Arrow cannot store it."""
+    return not text.isascii() and re.search(r"[\ud800-\udfff]", text) is not None
 
 
 def _is_in_place(answer: Answer, context: str) -> bool:

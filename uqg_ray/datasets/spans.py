@@ -1,6 +1,7 @@
 """Where an answer is in its context. A wrong offset is repaired only when one place is possible."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 
@@ -25,7 +26,9 @@ def find_span(context: str, answer: str, start: int | None) -> Span:
     places = _places(context, re.escape(text))
     if not places:
         repair = "repaired an answer's case or spacing"
-        places = _places(context, "(?i)" + r"\s+".join(map(re.escape, text.split())))
+        places = _places(context, _loosely(text))
+    if not places and re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        raise NoSpan("answer is not in its context, perhaps because a spreadsheet made it a date")
     if not places:
         raise NoSpan("answer is not in its context")
     if len(places) > 1 and start is not None:
@@ -47,9 +50,16 @@ def _essence(text: str) -> str:
     return re.sub(r"\b(?:a|an|the)\b|\W", "", text.lower())
 
 
+def _loosely(text: str) -> str:
+    """A pattern for the text in any case and spacing, with its accents composed or not."""
+    forms = (unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text))
+    return "(?i)" + "|".join(r"\s+".join(map(re.escape, form.split())) for form in forms)
+
+
 def _places(context: str, pattern: str) -> list[re.Match[str]]:
     """Matches that cut no word or number in two, overlapping ones included."""
-    places, search = [], re.compile(pattern).search
+    places: list[re.Match[str]] = []
+    search = re.compile(pattern).search
     match = search(context)
     while match and len(places) < 1000:
         if not (_joined(context, match.start()) or _joined(context, match.end())):

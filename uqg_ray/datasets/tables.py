@@ -38,6 +38,12 @@ def as_text(value: object) -> str:
     return str(value)
 
 
+def is_prose(cell: str) -> bool:
+    """Whether it reads as a sentence, not as the name of a column."""
+    spaces = cell.strip().count(" ")
+    return spaces > 6 or (spaces > 2 and cell.rstrip().endswith((".", "!", "?")))
+
+
 def csv_records(text: Text, wanted: Collection[str], *, tabs: bool) -> Iterator[Row]:
     """The header is the row that names a `wanted` column. The separator is the one that reveals it."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT))
@@ -46,7 +52,7 @@ def csv_records(text: Text, wanted: Collection[str], *, tabs: bool) -> Iterator[
     dialect = max(dialects, key=lambda dialect: _fit(text.head, dialect, wanted))
     reader = csv.reader(text.lines(), strict=True, **dialect)
     try:
-        yield from _records(reader, wanted)
+        yield from _records(reader, wanted, separated=True)
     except csv.Error as error:
         raise Unreadable(
             f"a quotation mark at or before line {reader.line_num} is stray or unclosed ({error})"
@@ -67,7 +73,7 @@ def xlsx_records(file: BinaryIO, wanted: Collection[str], name: str) -> Iterator
         chosen = [sheet for sheet in filled if any(_named(row, wanted) for row in tops[sheet])] or filled[:1]
         for sheet in filled:
             if sheet in chosen:
-                yield from _records(_sheet_rows(sheet), wanted)
+                yield from _records(_sheet_rows(sheet), wanted, separated=False)
             else:
                 _log.warning(
                     "%s: left out the sheet %r, which has none of the columns needed", name, sheet.title
@@ -92,7 +98,9 @@ def _header_index(top: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
     """A title above the header fills one cell, so a fuller row wins; among equals, the first."""
 
     def rank(index: int) -> tuple[int, int]:
-        return _named(top[index], wanted), min(2, sum(bool(cell.strip()) for cell in top[index]))
+        row = top[index]
+        is_data = index > 0 and any(map(is_prose, row))  # though a cell may happen to say "Text"
+        return (0 if is_data else _named(row, wanted)), min(2, sum(bool(cell.strip()) for cell in row))
 
     return max(range(len(top)), key=rank)
 
@@ -113,11 +121,11 @@ def _fit(head: str, dialect: dict[str, Any], wanted: Collection[str]) -> tuple[i
         return 0, False, False, 0
     header, *rows = top[_header_index(top, wanted) :]
     fits = well_quoted and all(_width(row) <= len(header) for row in rows)
-    is_table = len(header) > 1 and not any(cell.count(" ") > 5 for cell in header)
+    is_table = len(header) > 1 and not any(map(is_prose, header))
     return _named(header, wanted), is_table, fits, len(header)
 
 
-def _records(table: Iterable[Sequence[str]], wanted: Collection[str]) -> Iterator[Row]:
+def _records(table: Iterable[Sequence[str]], wanted: Collection[str], *, separated: bool) -> Iterator[Row]:
     rows = iter(table)
     if not (top := list(itertools.islice(rows, _HEADER_WITHIN))):
         return
@@ -126,10 +134,9 @@ def _records(table: Iterable[Sequence[str]], wanted: Collection[str]) -> Iterato
     keys = [column_key(name) for name in header]
     if repeated := [key for key in keys if key in wanted and keys.count(key) > 1]:
         raise Unreadable(f"two columns are named {repeated[0]}")
-    is_spreadsheet = not isinstance(table, type(csv.reader([])))
     for number, row in enumerate(itertools.chain(top[index + 1 :], rows), index + 2):
         width = _width(row)
-        if width > len(header) and not is_spreadsheet:
+        if width > len(header) and separated:
             raise Unreadable(
                 f"row {number} has {width} cells under a header of {len(header)}; "
                 "put quotation marks around text that holds the separator"

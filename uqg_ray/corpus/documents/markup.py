@@ -26,7 +26,7 @@ _BLOCKS = _HEADINGS.union(
     ["ul", "ol", "li", "dl", "dt", "dd", "table", "caption", "tr", "th", "td"],
 )
 _UNSEEN = frozenset(
-    {"script", "style", "template", "noscript", "svg", "iframe", "select", "button", "textarea"}
+    {"del", "script", "style", "template", "noscript", "svg", "iframe", "select", "button", "textarea"}
 )
 _FURNITURE = frozenset({"nav", "footer", "menu"})
 _FURNITURE_ROLES = frozenset({"navigation", "contentinfo", "banner", "search", "dialog"})

@@ -14,10 +14,10 @@ from uqg_ray.datasets.limits import Unreadable, check_nesting, check_size
 def dump_documents(text: Text, name: str, dropped: Counter[str]) -> Iterator[Document]:
     for number, page in enumerate(_pages(text), 1):
         wikitext = page.findtext("{*}revision/{*}text") or ""
-        if page.findtext("{*}ns", "0").strip() != "0":
-            dropped["page outside the article namespace"] += 1
-        elif page.find("{*}redirect") is not None or wikitext.lstrip()[:9].upper() == "#REDIRECT":
+        if page.find("{*}redirect") is not None or wikitext.lstrip()[:9].upper() == "#REDIRECT":
             dropped["redirect"] += 1
+        elif page.findtext("{*}ns", "0").strip() != "0":
+            dropped["page outside the article namespace"] += 1
         else:
             try:
                 paragraphs = wikitext_paragraphs(wikitext, dropped)

@@ -55,7 +55,7 @@ def _body_lines(pages: list[list[str]], dropped: Counter[str]) -> Iterator[str]:
     """All lines but page numbers and running heads, so that a sentence can cross a page."""
 
     def shape(line: str) -> str:
-        return re.sub(r"\d+", "0", line)
+        return re.sub(r"(?i)^\W*\d+|page \d+|\d+ ?/ ?\d+|\d+\W*$", "0", line)
 
     edges = Counter(itertools.chain.from_iterable({*map(shape, lines[:2] + lines[-2:])} for lines in pages))
     for lines in pages:
@@ -85,7 +85,8 @@ def docx_document(file: BinaryIO, name: str, dropped: Counter[str]) -> Document:
     check_zip(file)
     document = docx.Document(file)
     styles = {style.style_id: style.name or "" for style in document.styles}
-    title, paragraphs, size = _title(document.core_properties.title), [], 0
+    title, size = _title(document.core_properties.title), 0
+    paragraphs: list[str] = []
     # python-docx's own list of paragraphs leaves out tables, text boxes and tracked insertions.
     for element in document.element.body.iter(f"{_WORD}p"):
         text, style = _visible_text(element), styles.get(element.style, "").lower()

@@ -12,12 +12,15 @@ from uqg_ray.corpus.documents.wiki_templates import render_template
 from uqg_ray.datasets.limits import MAX_NESTING, Unreadable, check_nesting
 
 MAX_PAGE = 4_000_000  # characters; MediaWiki itself stops at 2 MB
+MAX_UNCLOSED = 500
 _NOT_PROSE = "\ufff9"  # opens a line that is a heading, a list item or a table
 # Taken out before parsing: they are half of a page's markup, and the half most often malformed.
 _UNSEEN = re.compile(
     r"<!--.*?(?:-->|\Z)|<ref\b[^<>]*/>|<ref\b[^<>]*>(?:[^<]|<(?!/?ref\b))*+</ref\s*>", re.S | re.I
 )
 _BRACKETS = re.compile(r"\{\{|\}\}|\[\[|\]\]|^\{\||^\|\}(?!\})", re.MULTILINE)
+_OPENING_TAG = re.compile(r"<(?!(?:br|hr|li|d[dt]|t[dhr])\b)[a-z]", re.IGNORECASE)  # those need no end
+_CLOSING_TAG = re.compile(r"</(?!(?:li|d[dt]|t[dhr])\b)|(?<!br)(?<!br )/>", re.IGNORECASE)
 _HIDDEN_LINK = re.compile(r"\s*(?:(?i:file|image|category|media)\s*:|[a-z]{2,3}(?:-[a-z]+)*:)")
 _MEDIA = re.compile(r":.*\.(?:jpe?g|png|svg|gif|tiff?|og[gv]|webm)\s*$", re.IGNORECASE)  # in any language
 _BLOCK_TAGS = frozenset(
@@ -51,6 +54,10 @@ def _check_limits(wikitext: str) -> None:
         depth = depth + 1 if bracket[0] in "{[" else max(0, depth - 1)
         if depth > MAX_NESTING:
             check_nesting(depth)
+    unclosed = max(wikitext.count(start) - wikitext.count(end) for start, end in (("{{", "}}"), ("[", "]")))
+    unclosed += len(_OPENING_TAG.findall(wikitext)) - len(_CLOSING_TAG.findall(wikitext))
+    if unclosed > MAX_UNCLOSED:
+        raise Unreadable(f"it has more unclosed markup than the limit of {MAX_UNCLOSED} tags and brackets")
 
 
 def _render(code: Wikicode | None) -> str:
