@@ -236,14 +236,15 @@ def test_pdf_paragraphs_cross_pages_without_their_running_heads(tmp_path):
     pdf = Report(format=(140, 58))
     pdf.set_title("Harbour")
     pdf.add_page()
+    pdf.multi_cell(0, 6, "The pier . . . . . . . . 1", new_x="LMARGIN")
     for paragraph in [
-        *PARAGRAPHS,
         "Its long pier was opened to the people of the town for the cen-\ntenary.",
+        *PARAGRAPHS,
     ]:
         pdf.multi_cell(0, 6, paragraph, new_x="LMARGIN")
     pdf.output(tmp_path / "a.pdf")
     assert pdf.pages_count > 2
-    prose = [*PARAGRAPHS, "Its long pier was opened to the people of the town for the centenary."]
+    prose = ["Its long pier was opened to the people of the town for the centenary.", *PARAGRAPHS]
     assert documents(tmp_path / "a.pdf") == [("a.pdf", "Harbour", text) for text in prose]
 
 

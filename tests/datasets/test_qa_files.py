@@ -49,6 +49,13 @@ def test_every_form_gives_the_same_row(tmp_path, name, text):
     assert examples(write(tmp_path / name, text))[0] == [ROW]
 
 
+@pytest.mark.parametrize("start", ["1204", "1204.0", "1204,00", "1,204", "1 204", "1.204E+03"])
+def test_offsets_as_spreadsheets_show_them(tmp_path, start):
+    text = f"context;question;answer;start\n{'Bo. ' * 302};Who?;Bo;{start}\n"
+    rows, dropped = examples(write(tmp_path / "a.csv", text))
+    assert (rows[0]["answers"]["answer_start"], dropped) == ([1204], {})
+
+
 def test_a_workbook_is_read_sheet_by_sheet(tmp_path, caplog):
     book = openpyxl.Workbook()
     book.active.append(["Filled in during May"])

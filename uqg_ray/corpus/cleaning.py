@@ -10,7 +10,7 @@ from uqg_ray.corpus.documents.wrapping import ends_sentence
 from uqg_ray.corpus.sentences import split_sentences
 
 _HEADING_WORDS = 12
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ud800-\udfff]")
 _MARKED_HEADING = re.compile(r"={2,}.*={2,}\.?$|#{1,6} |Section::::")
 
 _EMPTY_BRACKETS = re.compile(r" \([ ,;:\"]*\)")
@@ -48,7 +48,7 @@ _WIKI_SIGNS = (
 
 
 def tidy(paragraph: str) -> str:
-    """Composed accents, single spaces and no invisible characters."""
+    """Composed accents, single spaces and no invisible characters or colour codes."""
     if not paragraph.isprintable():
         paragraph = " ".join(_INVISIBLE.sub("", paragraph).split())
     elif "  " in paragraph:

@@ -121,7 +121,7 @@ class Text:
     def __init__(self, file: io.TextIOWrapper) -> None:
         self._file = file
         self.head = file.read(_CHUNK)
-        if "\0" in self.head[:100]:
+        if 4 * self.head.count("\0", 0, 400) > len(self.head[:400]):
             raise Unreadable("it is binary, or text that needs --encoding (UTF-16, perhaps)")
 
     def chunks(self) -> Iterator[str]:

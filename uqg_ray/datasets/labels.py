@@ -135,8 +135,11 @@ def _answers(given: Any, starts: Any) -> list[Answer]:
 
 
 def _offset(value: object) -> int | None:
-    """Also as a spreadsheet shows one: `12.0`, `1,204`."""
+    """Also as a spreadsheet shows one: `12.0`, `1,204`, `1.2E+01`."""
     if type(value) is int:
         return value
-    digits = re.sub(r"[.,]0{1,2}$|[.,'\s](?=\d{3}\b)", "", as_text(value).strip())
-    return int(digits) if digits.isdecimal() else None
+    number = re.sub(r"[.,'\s](?=\d{3}$)", "", as_text(value).strip()).replace(",", ".")
+    try:
+        return round(float(number))
+    except (ValueError, OverflowError):
+        return None

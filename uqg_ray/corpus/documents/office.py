@@ -15,6 +15,7 @@ from uqg_ray.datasets.limits import Unreadable, check_size, check_zip
 
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _PLACEHOLDER_TITLE = re.compile(r"untitled|word document|microsoft word - .*|.*\.(?:docx?|pdf|dvi|tex)", re.I)
+_DOT_LEADER = re.compile(r"(?:\. ?){5}\s?\w{1,4}$")
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}oMath"
 _SYMBOLS = {
@@ -47,7 +48,7 @@ def pdf_document(file: BinaryIO, name: str, dropped: Counter[str]) -> Document:
         raise Unreadable("it has no text; if it is a scan, put it through OCR first")
     if blank := pages.count([]):
         dropped["PDF page without text"] += blank
-    text = _without_hyphenation("\n".join(_body_lines(pages, dropped)))
+    text = _with_soft_hyphens("\n".join(_body_lines(pages, dropped)))
     return Document(name, _title(reader.metadata and reader.metadata.title), unwrap(text.split("\n")))
 
 
@@ -64,20 +65,23 @@ def _body_lines(pages: list[list[str]], dropped: Counter[str]) -> Iterator[str]:
             recurs = edges[shape(line)] >= max(2, 0.4 * len(pages)) and not line.endswith(".")
             if at_edge and (recurs or (line.isdecimal() and index in (0, len(lines) - 1))):
                 dropped["page number or running head"] += 1
+            elif _DOT_LEADER.search(line):
+                dropped["line of a table of contents"] += 1
             else:
                 yield line
 
 
-def _without_hyphenation(text: str) -> str:
-    """Rejoin words broken at the margin. The hyphen stays if the document has it in mid-line too."""
+def _with_soft_hyphens(text: str) -> str:
+    """A hyphen at the margin only breaks a word, unless the document has that compound in mid-line too."""
     compounds = set(re.findall(r"\b\w+-\w+", text.lower()))
 
-    def rejoin(word: re.Match[str]) -> str:
-        hyphenated = f"{word[1]}-{word[2]}"
-        keep = hyphenated.lower() in compounds or not (word[1].isalpha() and word[2].islower())
-        return (hyphenated if keep else word[1] + word[2]) + word[3] + "\n"
+    def soften(word: re.Match[str]) -> str:
+        is_compound = f"{word[1]}-{word[2]}".lower() in compounds or not (
+            word[1].isalpha() and word[2].islower()
+        )
+        return word[0] if is_compound else f"{word[1]}\N{SOFT HYPHEN}\n"
 
-    return re.sub(r"\b(\w+)-\n(\w+)(\S*)\s?", rejoin, text)
+    return re.sub(r"\b(\w+)-\n(?=(\w+))", soften, text)
 
 
 def docx_document(file: BinaryIO, name: str, dropped: Counter[str]) -> Document:

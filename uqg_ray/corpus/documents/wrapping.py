@@ -53,7 +53,9 @@ def unwrap(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _joined(lines: list[str]) -> str:
-    text = lines[0] if len(lines) == 1 else _BREAK_AT_HYPHEN.sub("-", "\n".join(lines)).replace("\n", " ")
+    text = "\n".join(lines)
+    if len(lines) > 1:
+        text = _BREAK_AT_HYPHEN.sub("-", text).replace("\N{SOFT HYPHEN}\n", "").replace("\n", " ")
     return text[bullet.end() :] if (bullet := _BULLET.match(text)) else text
 
 
