@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import random
+from typing import Any
 
 
 def text_digest(text: str) -> str:
@@ -12,10 +13,14 @@ def text_digest(text: str) -> str:
 
 
 def digest(*parts: object) -> str:
-    """The same for any mix of JSON values and dataclasses."""
-    return text_digest(json.dumps(parts, sort_keys=True, default=dataclasses.asdict))
+    """The same for any mix of JSON values and dataclasses, leaving out fields marked `compare=False`."""
+    return text_digest(json.dumps(parts, sort_keys=True, default=_compared_fields))
 
 
 def seeded(*parts: object) -> random.Random:
     """A generator that depends on `parts` alone: never on batch, worker or restart."""
     return random.Random(digest(*parts))
+
+
+def _compared_fields(value: Any) -> dict[str, object]:
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.compare}

@@ -48,6 +48,7 @@ class Context:
     title: str
     context: str
     position: int  # 0 opens its document; a paragraph that is too short or spoiled leaves a gap
+    wiki: bool = False  # from a wiki, where a title names one article
 
 
 def read_contexts(source: Source, settings: CorpusSettings, dropped: Counter[str]) -> Iterator[Context]:
@@ -76,7 +77,7 @@ def _document_contexts(
             for text in (
                 [paragraph] if words <= settings.max_words else split_paragraph(paragraph, settings.max_words)
             ):
-                yield Context(text_digest(text), document.id, title, text, position)
+                yield Context(text_digest(text), document.id, title, text, position, document.wiki)
                 position += 1
             continue
         position += 1

@@ -74,7 +74,7 @@ def _read_labels(path: str, encoding: str) -> Iterator[Label]:
     codec(encoding)
     path, found = str(path), False
     with reading(path):
-        files = _files(path)
+        files = qa_files(path)
     for file in files:
         with reading(file):
             for label in labels_of(read_records(file, encoding, LABEL_COLUMNS)):
@@ -85,7 +85,7 @@ def _read_labels(path: str, encoding: str) -> Iterator[Label]:
             raise Unreadable("it holds no questions")
 
 
-def _files(uri: str) -> list[str]:
+def qa_files(uri: str) -> list[str]:
     """The file itself, or the Parquet files of a run or of a folder."""
     filesystem, path = locate(uri)
     if not filesystem.isdir(path):

@@ -1,0 +1,3 @@
+from uqg_ray.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,66 @@
+"""Joining a Ray cluster, or starting an embedded one that keeps to this machine."""
+
+import contextlib
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from unittest import mock
+
+import ray
+from ray._private import ray_constants
+
+_WORKER_ENVIRONMENT = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+_DRIVER_ENVIRONMENT = {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25"}  # how soon the end of training is noticed
+_TOKEN = secrets.token_hex(32)  # one for the process, since Ray reads it once
+
+
+@contextlib.contextmanager
+def ray_session() -> Iterator[None]:
+    """Use the caller's Ray if it runs; else the cluster at RAY_ADDRESS, as under `ray job submit`; else our own."""
+    if ray.is_initialized():
+        yield
+        return
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, _DRIVER_ENVIRONMENT))
+        quiet = {"log_to_driver": False, "logging_level": logging.ERROR}
+        if os.environ.get("RAY_ADDRESS", "local") != "local":
+            ray.init(runtime_env={"env_vars": _WORKER_ENVIRONMENT}, **quiet)
+        else:
+            # Workers keep the user's home, and with it their model caches.
+            environment = _WORKER_ENVIRONMENT | {"HOME": str(Path.home())}
+            private_home = stack.enter_context(loopback_only())
+            with mock.patch.dict(os.environ, HOME=private_home):
+                ray.init(
+                    address="local",
+                    include_dashboard=False,
+                    object_store_memory=256 << 20,  # rows travel through the run folder
+                    runtime_env={"env_vars": environment},
+                    **quiet,
+                )
+        stack.callback(ray.shutdown)
+        yield
+
+
+@contextlib.contextmanager
+def loopback_only() -> Iterator[str]:
+    """Settings under which a Ray head listens on loopback and calls nobody. Start it with HOME set to the value.
+
+    A head asks cloud metadata services where it runs, even with usage statistics off, unless its home
+    holds a cluster configuration. There is no switch for that.
+    """
+    environment = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, despite its name
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "disabled",
+        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", _TOKEN),  # else Ray writes one into the home
+    }
+    with (
+        tempfile.TemporaryDirectory() as home,
+        mock.patch.dict(os.environ, environment),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # Ray read the variable when imported
+    ):
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        yield home

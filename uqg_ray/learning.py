@@ -1,0 +1,76 @@
+"""What the training loop needs to know of a model, and how it is to be trained. No Ray, no DeepSpeed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    epochs: float = 1.0
+    min_steps: int = 0  # a small set is repeated until it fills this many
+    batch_size: int = 16  # questions a step, over all workers
+    learning_rate: float = 1e-4
+    warmup: float = 0.1  # the share of steps over which the rate rises; then it falls to zero
+    weight_decay: float = 0.0
+    clip: float = 1.0  # the gradient's largest norm; 0 for none
+    dropout: float = 0.0
+    train_embeddings: bool = (
+        False  # word embeddings are a third of the weights, and learn little in a short run
+    )
+
+    def __post_init__(self) -> None:
+        if min(self.epochs, self.batch_size, self.learning_rate) <= 0:
+            raise ValueError("epochs, batch_size and learning_rate must be above 0")
+        if not (0 <= self.warmup <= 1 and 0 <= self.dropout < 1):
+            raise ValueError("warmup and dropout must lie between 0 and 1")
+
+    def steps(self, rows: int) -> int:
+        return max(round(self.epochs * -(-rows // self.batch_size)), self.min_steps, 1)
+
+    def rate(self, step: int, steps: int) -> float:
+        rising = max(1, round(self.warmup * steps))
+        return self.learning_rate * min((step + 1) / rising, (steps - step) / (steps - rising + 1))
+
+
+class Learner(nn.Module):
+    """A model with its loss. `learner(*learner.collate(rows))` gives one loss for each thing predicted."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def collate(self, rows: Sequence[Row]) -> list[Tensor]:
+        raise NotImplementedError
+
+    def length(self, row: Row) -> int:
+        """A cheap guess at the row's size, so that like rows can share a batch."""
+        raise NotImplementedError
+
+    def embeddings(self) -> nn.Module:
+        raise NotImplementedError
+
+    def finish(self, rows: Iterable[Row], held_out: Iterable[Row]) -> dict[str, Any]:
+        """Runs once, after the last step and before `save`. Returns figures for the stage's manifest."""
+        return {}
+
+    def save(self, folder: Path) -> None:
+        raise NotImplementedError
+
+    def optimizer(self, schedule: Schedule) -> torch.optim.Optimizer:
+        """Put the model in training mode under the schedule, and give the optimizer for it."""
+        self.train()
+        self.embeddings().requires_grad_(schedule.train_embeddings)
+        for module in self.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = schedule.dropout
+        weights = [weight for weight in self.parameters() if weight.requires_grad]
+        return torch.optim.AdamW(
+            weights, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+        )

@@ -1,0 +1,130 @@
+"""The stages that bring a user's files into a run: the corpus, and QA files."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+
+import pyarrow as pa
+
+from uqg_ray.corpus.annotators import fetch_annotator
+from uqg_ray.corpus.contexts import check_broken
+from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.corpus.sources import Source, find_sources
+from uqg_ray.datasets.qa_files import qa_files, read_examples, read_gold
+from uqg_ray.datasets.schemas import EXAMPLES, Row
+from uqg_ray.datasets.shards import Shard, open_shard, store_rows
+from uqg_ray.pipeline.folder import Manifest
+from uqg_ray.pipeline.runner import Runner
+from uqg_ray.pipeline.workers.drawing import Sample, draw
+from uqg_ray.pipeline.workers.reading import BROKEN, Annotate, Read, grouped
+from uqg_ray.pipeline.workers.rows import SEEDS
+
+_QA_SHARD = 256  # questions
+
+Rows = Callable[[Counter[str]], Iterable[Row]]
+
+
+def documents(runner: Runner, sources: Sequence[Source]) -> Manifest:
+    def review(manifest: Manifest) -> Manifest:
+        check_broken(_broken(manifest.dropped), len(sources))
+        return manifest
+
+    # What kept a file from being read may have passed, so such files are tried again.
+    folder = "stages/documents/shards"
+    for name in (runner.root / folder).names():
+        if name.endswith(".parquet") and _broken(open_shard(runner.root, f"{folder}/{name}").dropped):
+            (runner.root / folder / name).remove()
+    worker = Read(runner.recipe.corpus)
+    return runner.map("documents", worker, grouped(sources), review=review, hint="the corpus is empty")
+
+
+def contexts(runner: Runner, read: Manifest, samples: Mapping[str, Sample]) -> Manifest:
+    root, seed, size = runner.root, runner.recipe.seed, runner.recipe.shard_contexts
+
+    def build(_: str) -> Manifest:
+        from uqg_ray.distributed.mapping import call_remotely
+
+        runner.connect()
+        drawn, distinct, wiki = call_remotely(draw, root, read.shards, samples, seed, size)
+        shards = list({shard.path: shard for sample in drawn.values() for shard in sample}.values())
+        return Manifest(
+            rows=distinct,
+            dropped=dict(+Counter(duplicate=read.rows - distinct)),
+            figures={
+                "wiki": wiki,
+                "samples": {name: [shard.digest for shard in sample] for name, sample in drawn.items()},
+            },
+            shards=shards,
+        )
+
+    return runner.stage("contexts", [[shard.digest for shard in read.shards], samples, seed, size], build)
+
+
+def annotations(runner: Runner, drawn: Manifest) -> dict[str, list[Shard]]:
+    """Each sample's annotated shards."""
+    recipe = runner.recipe
+    worker = Annotate(recipe.annotator, fetch_annotator(recipe.annotator), recipe.precision)
+    annotated = runner.map("annotations", worker, drawn.shards)
+    by_digest = {context.digest: shard for context, shard in zip(drawn.shards, annotated.shards, strict=True)}
+    return {
+        name: [by_digest[digest] for digest in sample] for name, sample in drawn.figures["samples"].items()
+    }
+
+
+def labels(runner: Runner, paths: Sequence[str]) -> Manifest:
+    def rows(dropped: Counter[str]) -> Iterator[Row]:
+        return (
+            row
+            for path in paths
+            for row in read_examples(path, dropped, encoding=runner.recipe.corpus.encoding)
+        )
+
+    return _stored(runner, "labels", paths, rows, EXAMPLES)
+
+
+def gold(runner: Runner, name: str, path: str) -> Manifest:
+    encoding = runner.recipe.corpus.encoding
+    return _stored(runner, f"gold-{name}", [path], lambda _: read_gold(path, encoding=encoding), EXAMPLES)
+
+
+def seeds_from_file(runner: Runner, stage: str, path: str, limit: int | None) -> Manifest:
+    def rows(dropped: Counter[str]) -> Iterator[Row]:
+        for row in read_examples(path, dropped, encoding=runner.recipe.corpus.encoding):
+            if row["answers"]["text"]:
+                yield row | _sentence(row) | {"strategy": "file"}
+            else:
+                dropped["unanswerable"] += 1
+
+    return _stored(runner, stage, [path], rows, SEEDS, limit)
+
+
+def _broken(dropped: Mapping[str, int]) -> list[str]:
+    return [reason.removeprefix(BROKEN) for reason in dropped if reason.startswith(BROKEN)]
+
+
+def _sentence(row: Row) -> Row:
+    """The bounds of the sentences that the answer touches."""
+    start = row["answers"]["answer_start"][0]
+    end = start + len(row["answers"]["text"][0])
+    bounds = [
+        start,
+        end,
+        *(at for span in split_sentences(row["context"]) if span[0] < end and start < span[1] for at in span),
+    ]
+    return {"sentence_start": min(bounds), "sentence_end": max(bounds)}
+
+
+def _stored(
+    runner: Runner, stage: str, paths: Sequence[str], rows: Rows, schema: pa.Schema, limit: int | None = None
+) -> Manifest:
+    """The driver streams QA files into shards, so that workers need not see the files."""
+
+    def build(_: str) -> Manifest:
+        dropped: Counter[str] = Counter()
+        shards = store_rows(
+            runner.root, f"stages/{stage}/shards", islice(rows(dropped), limit), schema, _QA_SHARD
+        )
+        return Manifest(rows=sum(shard.rows for shard in shards), dropped=dict(dropped), shards=shards)
+
+    files = [(source.uri, source.stamp) for path in paths for source in find_sources(qa_files(path))]
+    return runner.stage(stage, [files, limit, runner.recipe.corpus.encoding], build)

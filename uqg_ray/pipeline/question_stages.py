@@ -1,0 +1,118 @@
+"""The stages from seeds to the student's questions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from uqg_ray.datasets.shards import Shard
+from uqg_ray.hub import model_version
+from uqg_ray.pipeline.folder import Manifest, StoredModel
+from uqg_ray.pipeline.recipe import Draw, Recipe
+from uqg_ray.pipeline.runner import Runner
+from uqg_ray.pipeline.workers.asking import NO_ANSWER, AskByCopying, Asker, AskLanguageModel, Choice
+from uqg_ray.pipeline.workers.generating import AskEachAssistant, AskGenerators
+from uqg_ray.pipeline.workers.learners import HeldOut, NewDiscriminator, NewGenerator, Pretrained
+
+Assistants = Mapping[str, StoredModel]
+
+
+def choice(recipe: Recipe, stage: str, draw: Draw) -> Choice:
+    return Choice(recipe.answers, draw.answers, (recipe.seed, stage))
+
+
+def ask(runner: Runner, stage: str, asker: Asker, shards: Sequence[Shard], limit: int | None) -> Manifest:
+    """Reports the yield: the share of the answers tried that got a question."""
+
+    def with_yield(manifest: Manifest) -> Manifest:
+        passed = manifest.rows + manifest.dropped.get("over the limit", 0)
+        tried = manifest.rows + sum(
+            count for reason, count in manifest.dropped.items() if reason != NO_ANSWER
+        )
+        return replace(manifest, figures={"answers_tried": tried, "yield": round(passed / max(1, tried), 4)})
+
+    is_lm = isinstance(asker, AskLanguageModel)
+    hint = "try more contexts" + ", more lm.attempts, a looser lm.filter or another lm.model" * is_lm
+    return runner.map(stage, asker, shards, limit=limit, review=with_yield, hint=hint)
+
+
+def seed_asker(recipe: Recipe, kind: str, chosen: Choice) -> Asker:
+    if kind == "copy":
+        return AskByCopying(choice=chosen, settings=recipe.cloze)
+    version = model_version(recipe.lm.model)
+    return AskLanguageModel(choice=chosen, settings=recipe.lm, version=version, precision=recipe.precision)
+
+
+def teacher_asker(
+    recipe: Recipe, chosen: Choice, assistants: Assistants, discriminator: StoredModel | None
+) -> Asker:
+    return AskGenerators(
+        strategy="teacher",
+        assistants=list(assistants.values()),
+        discriminator=discriminator,
+        routing=recipe.teacher.routing,
+        top_k=recipe.teacher.top_k,
+        **_decoding(recipe, chosen),
+    )
+
+
+def student_asker(recipe: Recipe, chosen: Choice, student: StoredModel) -> Asker:
+    return AskGenerators(strategy="student", assistants=[student], **_decoding(recipe, chosen))
+
+
+def questions(runner: Runner, asker: Asker, shards: Sequence[Shard]) -> Manifest:
+    """The questions that users get."""
+    settings = runner.recipe.questions
+    asked = ask(
+        runner, "questions", replace(asker, final=True, min_score=settings.min_score), shards, settings.limit
+    )
+    runner.folder.publish_questions(asked)
+    return asked
+
+
+def assistant(runner: Runner, name: str, seeds: Manifest, earlier: Assistants) -> StoredModel:
+    settings = runner.recipe.assistants[name]
+    start = earlier[settings.start_from] if settings.start_from else Pretrained.named(settings.model)
+    learner = NewGenerator(start, runner.recipe.layout)
+    return runner.folder.model(runner.train(f"{name}-assistant", learner, seeds, settings.training))
+
+
+def discriminator_data(runner: Runner, assistants: Assistants, shards: Sequence[Shard]) -> Manifest:
+    recipe = runner.recipe
+    asker = AskEachAssistant(
+        strategy="",
+        names=list(assistants),
+        assistants=list(assistants.values()),
+        **_decoding(recipe, choice(recipe, "discriminator", recipe.discriminator)),
+    )
+    return runner.map("discriminator-data", asker, shards, limit=recipe.discriminator.limit)
+
+
+def discriminator(runner: Runner, data: Manifest) -> StoredModel:
+    recipe, settings = runner.recipe, runner.recipe.discriminator
+    learner = NewDiscriminator(
+        Pretrained.named(settings.model, settings.layers), recipe.layout, list(recipe.assistants)
+    )
+    trained = runner.train("discriminator", learner, data, settings.training, HeldOut(settings.held_out))
+    return runner.folder.model(trained)
+
+
+def student(runner: Runner, taught: Manifest, assistants: Assistants) -> StoredModel:
+    settings = runner.recipe.student
+    start = (
+        assistants[settings.start_from]
+        if settings.start_from
+        else Pretrained.named(settings.model, settings.layers)
+    )
+    learner = NewGenerator(start, runner.recipe.layout, settings.direction)
+    trained = runner.train("student", learner, taught, settings.training)
+    runner.folder.publish_model("student", trained)
+    return runner.folder.model(trained)
+
+
+def _decoding(recipe: Recipe, chosen: Choice) -> dict[str, Any]:
+    return {
+        "choice": chosen,
+        "penalties": recipe.penalties,
+        "precision": recipe.precision,
+        "slots": recipe.resources.slots,
+    }

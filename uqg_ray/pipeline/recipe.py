@@ -1,0 +1,120 @@
+"""Every setting of a run."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
+
+from uqg_ray.corpus.annotators import AnnotatorSettings
+from uqg_ray.corpus.answers import AnswerSettings
+from uqg_ray.corpus.contexts import CorpusSettings
+from uqg_ray.distributed.resources import Resources
+from uqg_ray.hardware import Precision
+from uqg_ray.learning import Schedule
+from uqg_ray.qa.windows import WindowSettings
+from uqg_ray.qg.layout import Layout
+from uqg_ray.qg.losses import Direction
+from uqg_ray.qg.penalties import Penalties
+from uqg_ray.qg.routing import Routing
+from uqg_ray.strategies.copy_type import ClozeSettings
+from uqg_ray.strategies.lm_type import LMSettings
+
+Count = Annotated[PositiveInt | None, BeforeValidator(lambda count: None if count == "all" else count)]
+
+_ENCODER = "distilbert/distilroberta-base"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draw:
+    """How much a stage asks about."""
+
+    contexts: Count = 120
+    answers: PositiveInt = 8  # at most, in each context
+    limit: Count = None  # stop at this many questions
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssistantSettings(Draw):
+    seeds: Literal["copy", "lm"] = "copy"
+    file: str = ""  # a QA file to take the seeds from instead
+    model: str = _ENCODER
+    start_from: str = ""  # an earlier assistant, in place of `model`
+    training: Schedule = field(default_factory=Schedule)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiscriminatorSettings(Draw):
+    model: str = _ENCODER
+    layers: NonNegativeInt = 0  # of the model's to keep; 0 for all
+    held_out: Annotated[float, Field(ge=0, le=0.5)] = 0.125  # the share of contexts that measure its accuracy
+    training: Schedule = field(default_factory=Schedule)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeacherSettings(Draw):
+    routing: Routing = "discriminator"
+    top_k: PositiveInt = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudentSettings:
+    model: str = _ENCODER
+    layers: NonNegativeInt = 0
+    start_from: str = ""  # an assistant, in place of `model` and `layers`
+    direction: Direction = "teacher-student"
+    training: Schedule = field(default_factory=Schedule)
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionSettings(Draw):
+    min_score: Annotated[float, Field(ge=0, le=1)] = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReaderSettings:
+    model: str = _ENCODER
+    windows: WindowSettings = field(default_factory=WindowSettings)
+    training: Schedule = field(default_factory=Schedule)
+    finetuning: Schedule = field(default_factory=Schedule)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    seed: int = 0
+    precision: Precision = "auto"
+    shard_contexts: PositiveInt = 256  # about; a shard is the unit of work, and of resuming
+    corpus: CorpusSettings = field(default_factory=CorpusSettings)
+    annotator: AnnotatorSettings = field(default_factory=AnnotatorSettings)
+    answers: AnswerSettings = field(default_factory=AnswerSettings)
+    cloze: ClozeSettings = field(default_factory=ClozeSettings)
+    lm: LMSettings = field(default_factory=LMSettings)
+    layout: Layout = field(default_factory=Layout)
+    penalties: Penalties = field(default_factory=Penalties)
+    assistants: dict[Annotated[str, Field(pattern="^[a-z0-9_]+$")], AssistantSettings] = field(
+        default_factory=lambda: {"copy": AssistantSettings(), "lm": AssistantSettings(seeds="lm")}
+    )
+    discriminator: DiscriminatorSettings = field(default_factory=DiscriminatorSettings)
+    teacher: TeacherSettings = field(default_factory=TeacherSettings)
+    student: StudentSettings = field(default_factory=StudentSettings)
+    questions: QuestionSettings = field(default_factory=QuestionSettings)
+    reader: ReaderSettings = field(default_factory=ReaderSettings)
+    resources: Resources = field(default_factory=Resources)
+
+    def __post_init__(self) -> None:
+        names = list(self.assistants)
+        starts = [(assistant.start_from, names[:i]) for i, assistant in enumerate(self.assistants.values())]
+        for start, earlier in [*starts, (self.student.start_from, names)]:
+            if start and start not in earlier:
+                raise ValueError(f"start_from is {start!r}, which is not an assistant trained before it")
+
+    @property
+    def generator_models(self) -> list[str]:
+        """The pretrained encoders behind the teacher and the student. They must share a vocabulary."""
+        models = [part.model for part in (*self.assistants.values(), self.student) if not part.start_from]
+        return list(dict.fromkeys(models + [self.discriminator.model] * self.discriminates))
+
+    @property
+    def discriminates(self) -> bool:
+        return self.teacher.routing == "discriminator"

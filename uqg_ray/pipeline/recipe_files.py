@@ -1,0 +1,110 @@
+"""Recipes from names, files and KEY=VALUE settings."""
+
+import difflib
+import json
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from uqg_ray.errors import UserError, first_line
+from uqg_ray.pipeline.recipe import Recipe
+
+Table = dict[str, Any]
+Settings = Mapping[str, Any] | Sequence[str]  # {"reader.training.epochs": 2} or ["reader.training.epochs=2"]
+
+_BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
+_ADAPTER = TypeAdapter(Recipe)
+
+
+def load_recipe(source: str | os.PathLike[str] | Table = "quick", settings: Settings = ()) -> Recipe:
+    """A built-in recipe, a TOML file or a stored recipe, with `settings` on top."""
+    layers = [source] if isinstance(source, dict) else _layers(os.fspath(source), Path(), ())
+    table = as_table(Recipe())
+    for layer in [*layers, *map(_nested, _pairs(settings))]:
+        table = _merged(table, _with_absolute_paths(layer, Path()))
+    try:
+        return _ADAPTER.validate_python(table)
+    except ValidationError as error:
+        raise UserError(_explained(error.errors()[0])) from None
+
+
+def as_table(recipe: Recipe) -> Table:
+    return _ADAPTER.dump_python(recipe, mode="json")
+
+
+def _layers(name: str, beside: Path, seen: tuple[Path, ...]) -> list[Table]:
+    """A file's table, after those of the recipes that it extends."""
+    file = (_BUILT_IN.get(name) or beside / Path(name).expanduser()).resolve()
+    if not file.is_file():
+        raise UserError(f"unknown recipe {name}: it is not a file, nor one of {', '.join(_BUILT_IN)}")
+    if file in seen:
+        raise UserError(f"the recipe {name} extends itself")
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        table = dict(json.loads(text) if file.suffix == ".json" else tomllib.loads(text))
+    except (OSError, TypeError, ValueError) as error:
+        raise UserError(f"the recipe {name} cannot be read: {first_line(error)}") from error
+    base = table.pop("extends", None if name in _BUILT_IN else "quick")
+    earlier = _layers(str(base), file.parent, (*seen, file)) if base else []
+    return [*earlier, _with_absolute_paths(table, file.parent)]
+
+
+def _pairs(settings: Settings) -> list[tuple[str, Any]]:
+    if isinstance(settings, Mapping):
+        return [(key, os.fspath(v) if isinstance(v, os.PathLike) else v) for key, v in settings.items()]
+    pairs = []
+    for setting in [settings] if isinstance(settings, str) else settings:
+        key, equals, text = map(str.strip, setting.partition("="))
+        if not equals:
+            raise UserError(f"--set takes KEY=VALUE, not {setting}")
+        try:
+            pairs.append((key, tomllib.loads(f"value = {text}")["value"]))
+        except tomllib.TOMLDecodeError:
+            pairs.append((key, text))  # a string needs no quotes
+    return pairs
+
+
+def _nested(pair: tuple[str, Any]) -> Table:
+    key, value = pair
+    head, dot, rest = key.partition(".")
+    return {head: _nested((rest, value)) if dot else value}
+
+
+def _merged(base: Table, layer: Table) -> Table:
+    merged = dict(base)
+    if layer.get("kind", base.get("kind")) != base.get("kind"):
+        merged.pop("model", None)  # another kind of annotator has another default model
+    for key, value in layer.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if both_tables else value
+    return merged
+
+
+def _with_absolute_paths(table: Table, beside: Path) -> Table:
+    """Workers run in other folders, so local models and files are named in full."""
+
+    def resolved(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return _with_absolute_paths(value, beside)
+        if key in ("model", "file") and value and isinstance(value, str):
+            path = beside / Path(value).expanduser()
+            return str(path.absolute()) if path.exists() else value
+        return value
+
+    return {key: resolved(key, value) for key, value in table.items()}
+
+
+def _explained(problem: Any) -> str:
+    place = [str(part) for part in problem["loc"]]
+    if problem["type"] != "unexpected_keyword_argument":
+        given = "" if isinstance(problem["input"], dict) else f" (it is {problem['input']!r})"
+        return f"recipe setting {'.'.join(place)}: {problem['msg'].removeprefix('Value error, ')}{given}"
+    known: Any = as_table(Recipe())
+    for part in place[:-1]:
+        known = known.get(part, {}) if isinstance(known, dict) else {}
+    close = difflib.get_close_matches(place[-1], list(known), n=1)
+    return f"unknown recipe setting {'.'.join(place)}" + (f"; did you mean {close[0]}?" if close else "")

@@ -1,0 +1,49 @@
+"""Finding the trained model that `--model` or `--init` names."""
+
+import os
+
+from uqg_ray.errors import UserError
+from uqg_ray.hub import folder_digest
+from uqg_ray.pipeline.folder import RunFolder, StoredModel
+from uqg_ray.pipeline.recipe import Recipe
+from uqg_ray.storage import Location
+
+
+def find_student(place: str | os.PathLike[str]) -> StoredModel:
+    """A run's student, or a copy of its folder."""
+    root = Location.of(place)
+    for location in (root / "student", root):
+        if ((location / "config.json").read_json() or {}).get("kind") == "Generator":
+            return _stored(location)
+    raise UserError(f"{place} holds no student; `uqg run` trains one")
+
+
+def find_teacher(
+    place: str | os.PathLike[str], recipe: Recipe
+) -> tuple[dict[str, StoredModel], StoredModel | None]:
+    """A run's assistants, and its discriminator if the recipe routes by one."""
+    folder = RunFolder(place)
+
+    def trained(stage: str) -> StoredModel:
+        if not (manifest := folder.manifest(stage)):
+            raise UserError(f"{place} holds no teacher: its {stage} stage is not finished")
+        return folder.model(manifest)
+
+    assistants = {name: trained(f"{name}-assistant") for name in recipe.assistants}
+    return assistants, trained("discriminator") if recipe.discriminates else None
+
+
+def find_reader(place: str | os.PathLike[str]) -> StoredModel | None:
+    """A run's label-free reader, or any model folder. None if `place` can only be a name on the hub."""
+    root = Location.of(place)
+    for location in (root / "reader", root):
+        if (location / "config.json").exists():
+            return _stored(location)
+    if root.exists():
+        raise UserError(f"{place} holds no reader")
+    return None
+
+
+def _stored(location: Location) -> StoredModel:
+    with location.on_disk() as folder:
+        return StoredModel(location, folder_digest(folder))

@@ -1,0 +1,33 @@
+"""A reader's answers to a shard of gold questions."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from uqg_ray.datasets.schemas import Row
+from uqg_ray.distributed.work import Worker
+from uqg_ray.hardware import Precision
+from uqg_ray.pipeline.folder import StoredModel
+from uqg_ray.pipeline.workers.rows import PREDICTIONS
+from uqg_ray.qa.reader import Reader
+from uqg_ray.qa.windows import WindowSettings
+
+
+@dataclass(frozen=True)
+class Predict(Worker):
+    model: StoredModel
+    windows: WindowSettings
+    precision: Precision
+
+    schema = PREDICTIONS
+    uses_model = True
+
+    @cached_property
+    def reader(self) -> Reader:
+        with self.model.location.on_disk() as folder:
+            return Reader.for_answering(folder, self.windows, self.precision)
+
+    def map(self, rows: list[Row], dropped: Counter[str]) -> Iterator[Row]:
+        for row, answer in zip(rows, self.reader.answer(rows), strict=True):
+            yield {"id": row["id"], "prediction": answer, "golds": row["answers"]["text"]}

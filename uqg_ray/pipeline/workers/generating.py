@@ -1,0 +1,101 @@
+"""Asking with trained generators: each assistant alone, the teacher, or the student."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import TypeVar
+
+import pyarrow as pa
+
+from uqg_ray.datasets.schemas import QUESTIONS, Row
+from uqg_ray.hardware import Precision, for_inference
+from uqg_ray.pipeline.folder import StoredModel
+from uqg_ray.pipeline.workers.asking import Asker, Case, question_row
+from uqg_ray.pipeline.workers.rows import SPOKEN, TAUGHT
+from uqg_ray.qg.decoding import Decoded, Teacher
+from uqg_ray.qg.layout import Request, passage
+from uqg_ray.qg.models import Discriminator, Generator, QuestionModel
+from uqg_ray.qg.penalties import Penalties
+from uqg_ray.qg.routing import Routing
+from uqg_ray.qg.surface import Speller
+
+Model = TypeVar("Model", bound=QuestionModel)
+
+
+def load(kind: type[Model], stored: StoredModel) -> Model:
+    with stored.location.on_disk() as folder:
+        return kind.load(folder)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskGenerators(Asker):
+    """The teacher or, with one assistant, the student."""
+
+    strategy: str
+    assistants: list[StoredModel]
+    discriminator: StoredModel | None = None
+    routing: Routing = "random"
+    top_k: int = 1
+    penalties: Penalties
+    precision: Precision
+    slots: int = field(compare=False)
+
+    uses_model = True
+
+    @property
+    def schema(self) -> pa.Schema:
+        return QUESTIONS if self.final else TAUGHT
+
+    @cached_property
+    def teacher(self) -> Teacher:
+        assistants = [for_inference(load(Generator, stored), self.precision) for stored in self.assistants]
+        judge = (
+            for_inference(load(Discriminator, self.discriminator), self.precision)
+            if self.discriminator
+            else None
+        )
+        return Teacher(assistants, judge, self.routing, self.penalties, self.top_k)
+
+    def ask(self, cases: list[Case], dropped: Counter[str]) -> Iterator[Row]:
+        stop = self.teacher.assistants[0].vocabulary.question_mark
+        for row in self.decode(self.teacher, cases, self.strategy):
+            if row["tokens"][-1] == stop:
+                yield row
+            else:
+                dropped["no end within layout.question_tokens"] += 1
+
+    def decode(self, teacher: Teacher, cases: list[Case], strategy: str) -> Iterator[Row]:
+        vocabulary, layout = teacher.assistants[0].vocabulary, teacher.assistants[0].layout
+        requests = [
+            Request(
+                f"{self.choice.seed[0]} {answer.id}",
+                passage(vocabulary, layout, context["context"], (answer.start, answer.end), answer.sentence),
+                vocabulary.encode(" " + answer.wh.capitalize()),
+            )
+            for context, answer in cases
+        ]
+        speller = lru_cache(1)(lambda context: Speller(context, self.penalties.function_words))
+        decoded: Decoded
+        for case, decoded in zip(cases, teacher.decode(requests, self.slots), strict=True):
+            question = speller(case[0]["context"]).restore(vocabulary.decode(decoded.tokens))
+            yield question_row(case, question, decoded.score, strategy) | decoded._asdict()
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskEachAssistant(AskGenerators):
+    """The discriminator's data: what every assistant writes about the same answers, faults and all."""
+
+    names: list[str]
+
+    @property
+    def schema(self) -> pa.Schema:
+        return SPOKEN
+
+    def map(self, rows: list[Row], dropped: Counter[str]) -> list[Row]:
+        cases = list(self.choice.cases(rows, dropped))
+        return [
+            row
+            for name, assistant in zip(self.names, self.teacher.assistants, strict=True)
+            for row in self.decode(replace(self.teacher, assistants=[assistant]), cases, name)
+        ]

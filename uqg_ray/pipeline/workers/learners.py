@@ -1,0 +1,76 @@
+"""How a training worker builds its learner. These are dataclasses, so that they count in a fingerprint."""
+
+from dataclasses import dataclass
+
+from uqg_ray.datasets.schemas import Row
+from uqg_ray.hub import model_folder, model_version
+from uqg_ray.identity import seeded
+from uqg_ray.learning import Learner
+from uqg_ray.pipeline.folder import StoredModel
+from uqg_ray.pipeline.workers.generating import load
+from uqg_ray.qa.reader import Reader
+from uqg_ray.qa.windows import WindowSettings
+from uqg_ray.qg.layout import Layout
+from uqg_ray.qg.learners import AssistantLearner, DiscriminatorLearner, StudentLearner
+from uqg_ray.qg.losses import Direction
+from uqg_ray.qg.models import Generator
+from uqg_ray.qg.pretrained import pretrained_discriminator, pretrained_generator
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    name: str
+    version: str
+    layers: int = 0
+
+    @classmethod
+    def named(cls, name: str, layers: int = 0) -> "Pretrained":
+        return cls(name, model_version(name), layers)
+
+
+@dataclass(frozen=True)
+class NewGenerator:
+    start: Pretrained | StoredModel
+    layout: Layout
+    distil: Direction | None = None  # for the student
+
+    def __call__(self) -> Learner:
+        if isinstance(self.start, StoredModel):
+            generator = load(Generator, self.start)
+        else:
+            generator = pretrained_generator(self.start.name, self.layout, self.start.layers)
+        return StudentLearner(generator, self.distil) if self.distil else AssistantLearner(generator)
+
+
+@dataclass(frozen=True)
+class NewDiscriminator:
+    start: Pretrained
+    layout: Layout
+    types: list[str]
+
+    def __call__(self) -> Learner:
+        return DiscriminatorLearner(
+            pretrained_discriminator(self.start.name, self.layout, self.types, self.start.layers)
+        )
+
+
+@dataclass(frozen=True)
+class NewReader:
+    start: Pretrained | StoredModel
+    windows: WindowSettings
+
+    def __call__(self) -> Learner:
+        if isinstance(self.start, Pretrained):
+            return Reader(model_folder(self.start.name), self.windows)
+        with self.start.location.on_disk() as folder:
+            return Reader(folder, self.windows)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Whole contexts are held out, so that no passage is on both sides."""
+
+    share: float
+
+    def __call__(self, row: Row) -> bool:
+        return seeded(row["context"]).random() < self.share

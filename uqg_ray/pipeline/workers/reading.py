@@ -1,0 +1,90 @@
+"""From files to contexts, and from contexts to annotations."""
+
+import pickle
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from uqg_ray.corpus.annotators import Annotator, AnnotatorSettings, load_annotator
+from uqg_ray.corpus.contexts import BrokenFile, CorpusSettings, read_contexts
+from uqg_ray.corpus.sources import Source
+from uqg_ray.datasets.schemas import Row
+from uqg_ray.distributed.work import Worker
+from uqg_ray.identity import digest, text_digest
+from uqg_ray.pipeline.workers.rows import ANNOTATED, CONTEXTS
+from uqg_ray.storage import Location
+
+if TYPE_CHECKING:
+    from uqg_ray.hardware import Precision
+
+BROKEN = "set aside "  # opens the reason under which a broken file is counted
+_GROUP_BYTES = 8 << 20
+_GROUP_FILES = 64  # on average
+
+
+@dataclass(frozen=True)
+class Files:
+    """Files that are read as one task."""
+
+    sources: list[Source]
+
+    @property
+    def digest(self) -> str:
+        return digest([(source.name, source.stamp) for source in self.sources])
+
+
+def grouped(sources: Sequence[Source]) -> list[Files]:
+    """Names decide where a group ends, so a new file leaves the other groups as they were."""
+    groups, size = [Files([])], 0
+    for source in sources:
+        groups[-1].sources.append(source)
+        size += source.size
+        if size >= _GROUP_BYTES or int(text_digest(source.name), 16) % _GROUP_FILES == 0:
+            groups.append(Files([]))
+            size = 0
+    return [group for group in groups if group.sources]
+
+
+@dataclass(frozen=True)
+class Read(Worker):
+    settings: CorpusSettings
+
+    schema = CONTEXTS
+
+    def run(self, root: Location, source: Files, dropped: Counter[str]) -> Iterator[Row]:
+        for file in source.sources:
+            # Damage may show late in a file, so its contexts wait on disk until it has been read through.
+            with tempfile.SpooledTemporaryFile(_GROUP_BYTES) as spool:
+                own: Counter[str] = Counter()
+                try:
+                    for context in read_contexts(file, self.settings, own):
+                        pickle.dump(vars(context), spool)
+                except BrokenFile as error:
+                    dropped[f"{BROKEN}{error}"] += 1
+                    continue
+                dropped.update(own)
+                end = spool.tell()
+                spool.seek(0)
+                while spool.tell() < end:
+                    yield pickle.load(spool)
+
+
+@dataclass(frozen=True)
+class Annotate(Worker):
+    settings: AnnotatorSettings
+    version: str
+    precision: "Precision"
+
+    schema = ANNOTATED
+    uses_model = True
+
+    @cached_property
+    def annotator(self) -> Annotator:
+        return load_annotator(self.settings, self.precision)
+
+    def map(self, rows: list[Row], dropped: Counter[str]) -> Iterator[Row]:
+        annotations = self.annotator.annotate([row["context"] for row in rows])
+        return (row | vars(annotation) for row, annotation in zip(rows, annotations, strict=True))

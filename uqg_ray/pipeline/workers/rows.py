@@ -1,0 +1,28 @@
+"""The columns of the stages' shards."""
+
+import pyarrow as pa
+
+from uqg_ray.datasets.schemas import QUESTIONS, extended
+
+_SPANS = pa.list_(pa.struct({"start": pa.int32(), "end": pa.int32(), "label": pa.string()}))
+
+CONTEXTS = pa.schema(
+    {
+        "id": pa.string(),
+        "doc_id": pa.string(),
+        "title": pa.string(),
+        "context": pa.string(),
+        "position": pa.int32(),
+        "wiki": pa.bool_(),
+    }
+)
+ANNOTATED = extended(CONTEXTS, sentences=_SPANS, entities=_SPANS, phrases=_SPANS, tags=_SPANS)
+SEEDS = extended(QUESTIONS, sentence_start=pa.int32(), sentence_end=pa.int32())
+SPOKEN = extended(SEEDS, tokens=pa.list_(pa.int32()))
+TAUGHT = extended(
+    SPOKEN,
+    speakers=pa.list_(pa.int8()),  # for each token, its assistant's place in the recipe; -1 for the wh-phrase
+    top_ids=pa.list_(pa.list_(pa.int32())),  # for each token after the wh-phrase
+    top_probs=pa.list_(pa.list_(pa.float32())),
+)
+PREDICTIONS = pa.schema({"id": pa.string(), "prediction": pa.string(), "golds": pa.list_(pa.string())})

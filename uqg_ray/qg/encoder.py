@@ -1,0 +1,94 @@
+"""A BERT-style encoder that takes any attention mask, a cache, and a list of the positions to read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+CONTEXT, ANSWER, QUESTION = ROLES = range(3)  # the three segment ids of BERT-HLSQG
+
+# Takes a layer's number and its new keys and values [2, B, heads, T, D]; returns all that it may attend to.
+Cache = Callable[[int, Tensor], Tensor]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    vocabulary: int
+    positions: int
+    layers: int
+    width: int
+    heads: int
+    inner: int
+    norm_epsilon: float
+
+
+class Layer(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.heads = shape.heads
+        self.query = nn.Linear(shape.width, shape.width)
+        self.key_value = nn.Linear(shape.width, 2 * shape.width)
+        self.mix = nn.Linear(shape.width, shape.width)
+        self.attention_norm = nn.LayerNorm(shape.width, shape.norm_epsilon)
+        self.up = nn.Linear(shape.width, shape.inner)
+        self.down = nn.Linear(shape.inner, shape.width)
+        self.output_norm = nn.LayerNorm(shape.width, shape.norm_epsilon)
+        self.dropout = nn.Dropout(0.0)
+
+    def forward(
+        self, x: Tensor, mask: Tensor, cache: Callable[[Tensor], Tensor] | None, read: Tensor | None
+    ) -> Tensor:
+        key_value = self.key_value(x).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        keys, values = cache(key_value) if cache else key_value
+        if read is not None:
+            x, mask = _rows(x, read), _rows(mask, read)
+            if read.numel() == 0:
+                return x
+        queries = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        attended = _attend(queries, keys, values, mask[:, None]).transpose(1, 2).flatten(2)
+        x = self.attention_norm(x + self.dropout(self.mix(attended)))
+        return self.output_norm(x + self.dropout(self.down(F.gelu(self.up(x)))))
+
+
+class Encoder(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.words = nn.Embedding(shape.vocabulary, shape.width)
+        self.positions = nn.Embedding(shape.positions, shape.width)
+        self.roles = nn.Embedding(len(ROLES), shape.width)
+        self.norm = nn.LayerNorm(shape.width, shape.norm_epsilon)
+        self.dropout = nn.Dropout(0.0)
+        self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
+
+    def forward(
+        self,
+        tokens: Tensor,  # [B, T]
+        roles: Tensor,  # [B, T]
+        positions: Tensor,  # [B, T]
+        visible: Tensor,  # [B, T, keys], true where a token may attend
+        read: Tensor,  # [B, R]
+        cache: Cache | None = None,
+    ) -> Tensor:  # [B, R, width]
+        """The last layer works only on the tokens in `read`, since nothing looks at the others' output."""
+        x = self.dropout(self.norm(self.words(tokens) + self.positions(positions) + self.roles(roles)))
+        mask = torch.zeros_like(visible, dtype=x.dtype).masked_fill_(~visible, -torch.inf)
+        for number, layer in enumerate(self.layers):
+            last = number == len(self.layers) - 1
+            x = layer(x, mask, partial(cache, number) if cache else None, read if last else None)
+        return x
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+    mask = mask.to(queries.dtype)
+    if queries.is_cuda:
+        return F.scaled_dot_product_attention(queries, keys, values, mask)
+    # At these lengths the fused CPU kernel is slower than two products, most of all in its backward pass.
+    scores = torch.add(mask, queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)
+    return scores.softmax(-1) @ values
+
+
+def _rows(x: Tensor, index: Tensor) -> Tensor:
+    return x.gather(1, index[..., None].expand(-1, -1, x.shape[-1]))

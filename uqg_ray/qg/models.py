@@ -1,0 +1,119 @@
+"""The question generator (BERT-HLSQG) and the discriminator, and their folder format."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+import torch.nn.functional as F
+from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from uqg_ray.errors import UserError
+from uqg_ray.qg.encoder import Encoder, Shape
+from uqg_ray.qg.layout import Inputs, Layout, Passage, Prompt, prompt
+from uqg_ray.qg.vocabulary import SpecialTokens, Vocabulary
+
+FORMAT = 1
+
+
+class QuestionModel(nn.Module):
+    """An encoder that reads a passage and a question so far, under a head."""
+
+    probe: int | None  # the token that the head reads, or None for the question's last
+
+    def __init__(self, shape: Shape, layout: Layout, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.shape, self.layout, self.vocabulary = shape, layout, vocabulary
+        self.encoder = Encoder(shape)
+
+    def forward(self, inputs: Inputs, real: Tensor) -> Tensor:
+        """Logits for the readings that `layout.pack` asked for, in order."""
+        return self.head(self.encoder(*inputs)[real])
+
+    def head(self, hidden: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def prompt(self, passage: Passage) -> Prompt:
+        return prompt(self.vocabulary, passage, highlight=self.probe is not None)
+
+    def details(self) -> dict[str, Any]:
+        """The subclass's own constructor arguments."""
+        raise NotImplementedError
+
+    def save(self, folder: Path) -> None:
+        config = {
+            "format": FORMAT,
+            "kind": type(self).__name__,
+            "shape": asdict(self.shape),
+            "layout": asdict(self.layout),
+            "special_tokens": asdict(self.vocabulary.special),
+            "details": self.details(),
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "config.json").write_text(json.dumps(config, indent=1), encoding="utf-8")
+        self.vocabulary.tokenizer.save(str(folder / "tokenizer.json"))
+        # Under ZeRO the weights are views of one buffer, which safetensors refuses.
+        save_file(
+            {name: weight.clone() for name, weight in self.state_dict().items()}, folder / "model.safetensors"
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+        if config.get("kind") != cls.__name__:
+            raise UserError(f"{folder} does not hold a {cls.__name__.lower()} trained by uqg-ray")
+        if config["format"] > FORMAT:
+            raise UserError(f"{folder} was written by a newer uqg-ray")
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        vocabulary = Vocabulary(tokenizer, SpecialTokens(**config["special_tokens"]))
+        with torch.device("meta"):
+            model = cls(Shape(**config["shape"]), Layout(**config["layout"]), vocabulary, **config["details"])
+        model.load_state_dict(load_file(folder / "model.safetensors"), assign=True)
+        return model.eval()
+
+
+class Generator(QuestionModel):
+    """Predicts the next token at [MASK] with a masked-LM head, whose output is tied to the embeddings."""
+
+    def __init__(
+        self, shape: Shape, layout: Layout, vocabulary: Vocabulary, own_tokens: Sequence[int] = ()
+    ) -> None:
+        super().__init__(shape, layout, vocabulary)
+        self.probe = vocabulary.special.mask
+        self.own_tokens = list(own_tokens)  # what its training questions used beyond their passages
+        self.dense = nn.Linear(shape.width, shape.width)
+        self.norm = nn.LayerNorm(shape.width, shape.norm_epsilon)
+        self.bias = nn.Parameter(torch.zeros(shape.vocabulary))
+
+    def head(self, hidden: Tensor, output: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        """Logits over the vocabulary, or over the part of it that `output_layer` gave."""
+        return F.linear(
+            self.norm(F.gelu(self.dense(hidden))), *(output or (self.encoder.words.weight, self.bias))
+        )
+
+    def output_layer(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        return self.encoder.words.weight[tokens], self.bias[tokens]
+
+    def details(self) -> dict[str, Any]:
+        return {"own_tokens": self.own_tokens}
+
+
+class Discriminator(QuestionModel):
+    """Says which assistant a question so far sounds like."""
+
+    probe = None
+
+    def __init__(self, shape: Shape, layout: Layout, vocabulary: Vocabulary, types: Sequence[str]) -> None:
+        super().__init__(shape, layout, vocabulary)
+        self.types = list(types)
+        self.classifier = nn.Linear(shape.width, len(types))
+
+    def head(self, hidden: Tensor) -> Tensor:
+        return self.classifier(hidden)
+
+    def details(self) -> dict[str, Any]:
+        return {"types": self.types}
