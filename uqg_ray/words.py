@@ -3,9 +3,11 @@
 import re
 import unicodedata
 
-FUNCTION_WORDS = tuple(
-    ["a", "about", "after", "against", "among", "an", "and", "are", "as", "at", "be", "because", "been", "before", "being", "between", "but", "by", "can", "could", "did", "do", "does", "during", "for", "from", "had", "has", "have", "he", "her", "his", "in", "into", "is", "it", "its", "many", "more", "most", "much", "not", "of", "on", "one", "or", "other", "over", "she", "since", "some", "such", "than", "that", "the", "their", "there", "these", "they", "this", "those", "through", "to", "under", "until", "was", "were", "while", "will", "with", "would"]
-)
+_FUNCTION_WORDS = """a about after against among an and are as at be because been before being between but by
+    can could did do does during for from had has have he her his in into is it its many more most much not of
+    on one or other over she since some such than that the their there these they this those through to under
+    until was were while will with would"""
+FUNCTION_WORDS = tuple(_FUNCTION_WORDS.split())
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 

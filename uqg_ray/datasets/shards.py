@@ -80,10 +80,8 @@ def _cut(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
     for row in rows:
         group.append(row)
         if (
-            (2 * len(group) >= size
-            and int(text_digest(row["id"]), 16) % max(1, size // 2) == 0)
-            or len(group) >= 2 * size
-        ):
+            4 * len(group) >= 3 * size and int(text_digest(row["id"]), 16) % max(1, size // 4) == 0
+        ) or 2 * len(group) >= 3 * size:
             yield group
             group = []
     if group:

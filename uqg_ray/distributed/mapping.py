@@ -1,7 +1,7 @@
 """The one map: Ray Data hands tasks to a pool of actors, and each task becomes one shard."""
 
-import logging
 import pickle
+import uuid
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypeVar
@@ -12,25 +12,27 @@ import ray.data
 from uqg_ray.datasets.shards import Shard, write_shard
 from uqg_ray.distributed.failures import unwrapping_user_errors
 from uqg_ray.distributed.resources import Pool
+from uqg_ray.distributed.session import keep_off_the_terminal
 from uqg_ray.distributed.work import Task, Worker
+from uqg_ray.errors import UserError
 from uqg_ray.storage import Location
 
 Result = TypeVar("Result")
-_RETRIES = 3  # Ray's default is to restart an actor for ever
+_ATTEMPTS = 3  # Ray would restart an actor, and give it the same task, for ever
 
 
 def map_tasks(
     worker: Worker, tasks: Sequence[Task], root: Location, pool: Pool
 ) -> Generator[Shard, None, None]:
     """Yields shards as they are committed, in any order. Closing the generator stops the actors."""
-    logging.getLogger("ray.data").disabled = True
+    keep_off_the_terminal("ray.data")
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = context.print_on_execution_start = False
     with ray.data.DataContext.current(context), unwrapping_user_errors():
         items = [{"task": pickle.dumps(task)} for task in tasks]
         done = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
             _Actor,
-            fn_constructor_args=(worker, root),
+            fn_constructor_args=(worker, root, uuid.uuid4().hex),
             batch_size=None,
             # An actor that starts first must not queue up tasks that a later one could take.
             compute=ray.data.ActorPoolStrategy(
@@ -38,8 +40,6 @@ def map_tasks(
             ),
             num_cpus=pool.cpus,
             num_gpus=pool.gpus,
-            max_restarts=_RETRIES,
-            max_task_retries=_RETRIES,
         )
         for batch in done.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             yield from map(pickle.loads, batch["shard"].to_pylist())
@@ -52,13 +52,20 @@ def call_remotely(function: Callable[..., Result], *arguments: object) -> Result
 
 
 class _Actor:
-    def __init__(self, worker: Worker, root: Location) -> None:
-        self.worker, self.root = worker, root
+    def __init__(self, worker: Worker, root: Location, job: str) -> None:
+        self.worker, self.root, self.job = worker, root, job
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
         return {"shard": [pickle.dumps(self._run(pickle.loads(task))) for task in batch["task"]]}
 
     def _run(self, task: Task) -> Shard:
+        record = self.root / f"{task.path}.attempts"  # outlives an actor that the task kills
+        attempts = (record.read_json() or {}).get(self.job, 0)
+        if attempts == _ATTEMPTS:
+            raise UserError(f"{attempts} workers died making {task.path}; they may be short of memory")
+        record.write_json({self.job: attempts + 1})
         dropped: Counter[str] = Counter()
         rows = self.worker.run(self.root, task.source, dropped)
-        return write_shard(self.root, task.path, rows, self.worker.schema, dropped)
+        shard = write_shard(self.root, task.path, rows, self.worker.schema, dropped)
+        record.remove()
+        return shard

@@ -12,8 +12,16 @@ from unittest import mock
 import ray
 from ray._private import ray_constants
 
-_WORKER_ENVIRONMENT = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
-_DRIVER_ENVIRONMENT = {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25"}  # how soon the end of training is noticed
+_WORKER_ENVIRONMENT = {
+    "MALLOC_ARENA_MAX": "1",  # Ray Train runs the loop in a thread, whose own arena would not keep its memory
+    "TRANSFORMERS_VERBOSITY": "error",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+}
+_DRIVER_ENVIRONMENT = {
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # how soon the end of training is noticed
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one more process to start, whose warning we don't use
+    "RAY_BACKEND_LOG_LEVEL": "fatal",  # every Ray Data actor sets off a false alarm on the driver's terminal
+}
 _TOKEN = secrets.token_hex(32)  # one for the process, since Ray reads it once
 
 
@@ -64,3 +72,10 @@ def loopback_only() -> Iterator[str]:
     ):
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         yield home
+
+
+def keep_off_the_terminal(library: str) -> None:
+    """Ray's own log files still get everything, and failures reach us as exceptions."""
+    for handler in logging.getLogger(library).handlers:
+        if isinstance(handler, logging.StreamHandler):
+            handler.setLevel(logging.CRITICAL)

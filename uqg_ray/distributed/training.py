@@ -11,6 +11,7 @@ from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
 from uqg_ray.distributed.failures import unwrapping_user_errors
 from uqg_ray.distributed.resources import Pool
+from uqg_ray.distributed.session import keep_off_the_terminal
 from uqg_ray.distributed.work import Training
 from uqg_ray.storage import Location
 
@@ -35,6 +36,7 @@ def train(job: Training, pool: Pool, on_progress: Callable[[dict[str, Any]], Non
 
         run_worker(job, threads=int(pool.cpus))
 
+    keep_off_the_terminal("ray.train")
     trainer = DataParallelTrainer(
         work,
         backend_config=_OwnProcessGroup(),

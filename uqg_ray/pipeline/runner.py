@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import sys
 import time
 from collections import Counter
@@ -194,6 +195,8 @@ def _progress(name: str, total: int, unit: str) -> tqdm:
         unit=unit,
         bar_format=layout,
         mininterval=30,
+        miniters=1,
+        maxinterval=math.inf,
         delay=30,
         leave=False,
         file=_Lines(),

@@ -1,7 +1,7 @@
 """Turning decoded tokens into a question that a person can read."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from uqg_ray.words import fold
 
@@ -13,8 +13,10 @@ _NO_SPACE_AFTER = frozenset("([$£€'’-–/")
 class Speller:
     """Gives words the casing, accents and spacing that they have in one context."""
 
-    def __init__(self, context: str, function_words: Collection[str]) -> None:
-        self.context, self.function_words = context, function_words
+    def __init__(
+        self, context: str, function_words: Collection[str], usually_lower: Callable[[str], bool]
+    ) -> None:
+        self.context, self.function_words, self.usually_lower = context, function_words, usually_lower
         self.units = list(_UNIT.finditer(context))
         self.keys = [fold(unit[0]) for unit in self.units]
         self.places: dict[str, list[int]] = {}
@@ -54,12 +56,24 @@ class Speller:
         text = " ".join(
             self.context[self.units[place].start() : self.units[place + length - 1].end()].split()
         )
-        opens_sentence = place == 0 or self.keys[place - 1] in ".!?"
-        others = self.places[self.keys[place]]
-        ordinary = self.keys[place] in self.function_words or (
-            length == 1 and any(self.units[other][0].islower() for other in others)
+        return (
+            text[0].lower() + text[1:] if self._opens_sentence(place) and self._is_ordinary(place) else text
         )
-        return text[0].lower() + text[1:] if opens_sentence and ordinary else text
+
+    def _opens_sentence(self, place: int) -> bool:
+        return place == 0 or self.keys[place - 1] in ".!?"
+
+    def _is_ordinary(self, place: int) -> bool:
+        """Whether a sentence's first word owes its capital to that alone."""
+        word, following = self.units[place][0], self.units[place + 1 : place + 2]
+        if not word.istitle():
+            return False
+        if self.keys[place] in self.function_words:
+            return True
+        if any(unit[0][0].isupper() for unit in following):
+            return False  # the start of a name
+        others = [self.units[at][0] for at in self.places[self.keys[place]] if not self._opens_sentence(at)]
+        return word not in others and (word.lower() in others or self.usually_lower(word))
 
 
 def _joined(pieces: list[str]) -> str:

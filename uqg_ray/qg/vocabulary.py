@@ -35,6 +35,11 @@ class Vocabulary:
     def decode(self, tokens: Sequence[int]) -> str:
         return self.tokenizer.decode(list(tokens)).strip()
 
+    def usually_lower(self, word: str) -> bool:
+        """Vocabularies list commoner tokens first, so a cased one can tell "demand" from "Paris"."""
+        lower, capital = self.encode(" " + word.lower()), self.encode(" " + word)
+        return len(lower) == 1 and (len(capital) > 1 or lower < capital)
+
     def _tokens_of(self, words: tuple[str, ...]) -> frozenset[int]:
         """The tokens that spell one of the words. Byte-level BPE has one for each case and spacing."""
         cases = {case for word in words for case in (word, word.lower(), word.capitalize(), word.upper())}

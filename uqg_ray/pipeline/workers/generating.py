@@ -75,7 +75,9 @@ class AskGenerators(Asker):
             )
             for context, answer in cases
         ]
-        speller = lru_cache(1)(lambda context: Speller(context, self.penalties.function_words))
+        speller = lru_cache(1)(
+            lambda context: Speller(context, self.penalties.function_words, vocabulary.usually_lower)
+        )
         decoded: Decoded
         for case, decoded in zip(cases, teacher.decode(requests, self.slots), strict=True):
             question = speller(case[0]["context"]).restore(vocabulary.decode(decoded.tokens))
