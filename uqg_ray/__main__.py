@@ -1,3 +1,3 @@
-from uqg_ray.cli import main
+from uqg_ray.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

@@ -1,6 +1,7 @@
 """The `uqg` command. Data goes to standard output; progress and messages go to standard error."""
 
 import argparse
+import faulthandler
 import functools
 import io
 import json
@@ -27,6 +28,14 @@ _READING = {
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message} (see {self.prog} --help)")
+
+
+def program() -> int:
+    """`main`, with standard error kept for Python. Ray's C++ core raises false alarms there, and has logs of its own."""
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    faulthandler.enable()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    return main()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -115,6 +124,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--format", help="squad, mrqa, jsonl, parquet or csv (default: as DEST's name says)")
     add("--min-score", type=float, metavar="SCORE", help="keep only questions that score at least this")
     add("--encoding", help="of SOURCE (default: utf-8)")
+
+    add = command("bench", "questions a second on this machine, beside the peers", print)
+    commands.choices["bench"].set_defaults(command=_bench)
+    add("--corpus", **_MANY, metavar="PATH", help="the paragraphs to time on (default: the bundled sample)")
+    add("--random-weights", action="store_true", help="download nothing")
+    add("--json", action="store_true", dest="as_json", help="print JSON in place of a table")
     return parser
 
 
@@ -130,6 +145,21 @@ def _contexts(paths: list[str], **settings: Any) -> None:
         print(json.dumps(row, ensure_ascii=False))
     for reason, count in (+dropped).most_common():
         _log.info("%s: %s", reason, f"{count:,}")
+
+
+def _bench(as_json: bool = False, **options: Any) -> None:
+    report = uqg_ray.bench(**options)
+    if as_json:
+        _show_json(report)
+        return
+    print("{device}, {instruction_set}, {threads} threads, {precision}\n".format(**report))
+    print("| What | Ours | Against | Theirs | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
+    for row in report["comparisons"]:
+        print(
+            "| {what} | {ours:.1f} | {against} | {theirs:.4g} | {ratio:.2f} |".format(**row),
+            row["target"] or "",
+            "|",
+        )
 
 
 def _show_json(value: object) -> None:

@@ -20,7 +20,6 @@ _WORKER_ENVIRONMENT = {
 _DRIVER_ENVIRONMENT = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # how soon the end of training is noticed
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one more process to start, whose warning we don't use
-    "RAY_BACKEND_LOG_LEVEL": "fatal",  # every Ray Data actor sets off a false alarm on the driver's terminal
 }
 _TOKEN = secrets.token_hex(32)  # one for the process, since Ray reads it once
 

@@ -112,7 +112,8 @@ class Recipe:
     @property
     def generator_models(self) -> list[str]:
         """The pretrained encoders behind the teacher and the student. They must share a vocabulary."""
-        models = [part.model for part in (*self.assistants.values(), self.student) if not part.start_from]
+        parts: list[AssistantSettings | StudentSettings] = [*self.assistants.values(), self.student]
+        models = [part.model for part in parts if not part.start_from]
         return list(dict.fromkeys(models + [self.discriminator.model] * self.discriminates))
 
     @property

@@ -1,6 +1,7 @@
 """Recipes from names, files and KEY=VALUE settings."""
 
 import difflib
+import functools
 import json
 import os
 import tomllib
@@ -24,7 +25,8 @@ def load_recipe(source: str | os.PathLike[str] | Table = "quick", settings: Sett
     """A built-in recipe, a TOML file or a stored recipe, with `settings` on top."""
     layers = [source] if isinstance(source, dict) else _layers(os.fspath(source), Path(), ())
     table = as_table(Recipe())
-    for layer in [*layers, *map(_nested, _pairs(settings))]:
+    changes = functools.reduce(_merged, map(_nested, _pairs(settings)), Table())
+    for layer in [*layers, changes]:
         table = _merged(table, _with_absolute_paths(layer, Path()))
     try:
         return _ADAPTER.validate_python(table)
@@ -76,7 +78,7 @@ def _nested(pair: tuple[str, Any]) -> Table:
 
 def _merged(base: Table, layer: Table) -> Table:
     merged = dict(base)
-    if layer.get("kind", base.get("kind")) != base.get("kind"):
+    if "kind" in base and layer.get("kind", base["kind"]) != base["kind"]:
         merged.pop("model", None)  # another kind of annotator has another default model
     for key, value in layer.items():
         both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)

@@ -27,7 +27,7 @@ class Speller:
         """Copy each longest run of words from the context as it stands there."""
         units = _UNIT.findall(decoded.rstrip("?"))
         keys = [fold(unit) for unit in units]
-        pieces, at = [], 0
+        pieces, at = units[:1], 1  # the wh-word is ours, whatever the context says of "WHO"
         while at < len(units):
             length, _, place = max(
                 (
@@ -36,7 +36,7 @@ class Speller:
                 ),
                 default=(0, False, 0),
             )
-            if length == 0 or (length == 1 and (at == 0 or keys[at] in self.function_words)):
+            if length == 0 or (length == 1 and keys[at] in self.function_words):
                 pieces.append(keys[at] if keys[at] in self.function_words else units[at])
             else:
                 pieces.append(self._copy(place, length))

@@ -75,7 +75,7 @@ class LanguageModel:
             logits = self.model(**self._inputs(tokens, positions, visible[live])).logits[0]
             top = logits.float().log_softmax(-1).topk(_SAMPLE_FROM if samplers else 1)
             for i, ids, values in zip(live, top.indices.tolist(), top.values.tolist(), strict=True):
-                pick = samplers[i].choices(range(len(ids)), map(math.exp, values))[0] if samplers else 0
+                pick = samplers[i].choices(range(len(ids)), [*map(math.exp, values)])[0] if samplers else 0
                 sequences[i].append(ids[pick])
                 log_probs[i].append(values[pick])
             if not (live := [i for i in live if not self._is_stop(sequences[i][-1], stops)]):
@@ -88,7 +88,8 @@ class LanguageModel:
     def _prefill(self, prompts: list[list[int]]) -> Tensor:
         """Cache the tree of the prompts, and say which cached tokens lie on each one's path."""
         nodes: dict[tuple[int, int], int] = {}  # (parent, token) -> place in the cache
-        tokens, positions, owners, paths = [], [], [], []
+        tokens: list[int] = []
+        positions, owners, paths = [], [], []
         for owner, prompt in enumerate(prompts):
             path = [-1]
             for position, token in enumerate(prompt):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TypeVar
 
 import pyarrow as pa
@@ -13,12 +13,11 @@ from uqg_ray.hardware import Precision, for_inference
 from uqg_ray.pipeline.folder import StoredModel
 from uqg_ray.pipeline.workers.asking import Asker, Case, question_row
 from uqg_ray.pipeline.workers.rows import SPOKEN, TAUGHT
-from uqg_ray.qg.decoding import Decoded, Teacher
-from uqg_ray.qg.layout import Request, passage
+from uqg_ray.qg.asking import Target, ask
+from uqg_ray.qg.decoding import Teacher
 from uqg_ray.qg.models import Discriminator, Generator, QuestionModel
 from uqg_ray.qg.penalties import Penalties
 from uqg_ray.qg.routing import Routing
-from uqg_ray.qg.surface import Speller
 
 Model = TypeVar("Model", bound=QuestionModel)
 
@@ -66,21 +65,11 @@ class AskGenerators(Asker):
                 dropped["no end within layout.question_tokens"] += 1
 
     def decode(self, teacher: Teacher, cases: list[Case], strategy: str) -> Iterator[Row]:
-        vocabulary, layout = teacher.assistants[0].vocabulary, teacher.assistants[0].layout
-        requests = [
-            Request(
-                f"{self.choice.seed[0]} {answer.id}",
-                passage(vocabulary, layout, context["context"], (answer.start, answer.end), answer.sentence),
-                vocabulary.encode(" " + answer.wh.capitalize()),
-            )
-            for context, answer in cases
+        targets = [
+            Target(f"{self.choice.seed[0]} {a.id}", context["context"], (a.start, a.end), a.sentence, a.wh)
+            for context, a in cases
         ]
-        speller = lru_cache(1)(
-            lambda context: Speller(context, self.penalties.function_words, vocabulary.usually_lower)
-        )
-        decoded: Decoded
-        for case, decoded in zip(cases, teacher.decode(requests, self.slots), strict=True):
-            question = speller(case[0]["context"]).restore(vocabulary.decode(decoded.tokens))
+        for case, (question, decoded) in zip(cases, ask(teacher, targets, self.slots), strict=True):
             yield question_row(case, question, decoded.score, strategy) | decoded._asdict()
 
 

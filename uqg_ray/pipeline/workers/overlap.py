@@ -27,7 +27,8 @@ class DropOverlap(Worker):
 
     @cached_property
     def forbidden(self) -> tuple[set[str], set[int]]:
-        titles, runs = set(), set()
+        titles: set[str] = set()
+        runs: set[int] = set()
         for row in read_rows(self.root, self.gold, ["title", "context"]):
             titles.add(_title(row["title"]))
             runs |= _runs(row["context"])

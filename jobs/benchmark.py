@@ -1,0 +1,11 @@
+"""The benchmark as a Ray job. It takes the options of `uqg bench`.
+
+ray job submit --working-dir . --entrypoint-num-gpus 1 -- python -m jobs.benchmark --json
+"""
+
+import sys
+
+from uqg_ray.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["bench", *sys.argv[1:]]))

@@ -1,0 +1,67 @@
+import json
+
+import pytest
+
+from tests.toy_annotators import build_spacy, build_stanza, toy_paragraphs
+from tests.toy_models import PARAGRAPHS, toy_rows
+from uqg_ray.datasets.schemas import EXAMPLES
+
+
+def write_lines(path, rows):
+    path.write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
+    return str(path)
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    """A corpus with one duplicate, labels, and gold questions of which some are on the corpus's first paragraph."""
+    folder = tmp_path_factory.mktemp("files")
+    documents = [{"id": f"doc-{i}", "title": f"Title {i}", "text": text} for i, text in enumerate(PARAGRAPHS)]
+
+    def questions(paragraphs):
+        return [{name: row[name] for name in EXAMPLES.names} for row in toy_rows(paragraphs)]
+
+    return {
+        "corpus": write_lines(folder / "corpus.jsonl", [*documents, documents[3] | {"id": "again"}]),
+        "labels": write_lines(folder / "labels.jsonl", questions(toy_paragraphs(30, seed=1))),
+        "gold": write_lines(folder / "gold.jsonl", questions(PARAGRAPHS[:1])),
+    }
+
+
+@pytest.fixture(scope="session")
+def stanza_model(tmp_path_factory):
+    return build_stanza(tmp_path_factory.mktemp("stanza")).model
+
+
+@pytest.fixture(scope="session")
+def spacy_model(tmp_path_factory):
+    return build_spacy(tmp_path_factory.mktemp("spacy")).model
+
+
+@pytest.fixture(scope="session")
+def tiny(encoder, language_model, stanza_model):
+    """Settings that put tiny models, and sizes and rates that suit them, in place of a recipe's."""
+
+    def tiny(family):
+        settings = {
+            "precision": "fp32",
+            "shard_contexts": 20,
+            "corpus.min_words": 3,
+            "annotator.model": stanza_model,
+            "lm.model": language_model,
+            "questions.min_score": 0,
+        }
+        for part in ("assistants.copy", "assistants.lm", "discriminator", "teacher", "questions"):
+            settings[f"{part}.answers"] = 3
+        schedule = {
+            "epochs": 1,
+            "min_steps": 60,
+            "batch_size": 8,
+            "learning_rate": 1e-2,
+            "train_embeddings": True,
+        }
+        for part in ("assistants.copy", "assistants.lm", "discriminator", "student", "reader"):
+            settings |= {f"{part}.model": encoder(family), f"{part}.training": schedule}
+        return settings | {"reader.finetuning": schedule}
+
+    return tiny

@@ -1,0 +1,165 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from tests.qg.helpers import FAMILIES, NO_PENALTIES, ROWS, generator, requests
+from tests.toy_models import fit
+from uqg_ray.learning import Schedule
+from uqg_ray.qg.decoding import GIVEN, Teacher
+from uqg_ray.qg.layout import Steps, pack
+from uqg_ray.qg.learners import StudentLearner
+from uqg_ray.qg.losses import distillation_loss
+from uqg_ray.qg.penalties import Penalties
+from uqg_ray.qg.pretrained import pretrained_discriminator
+from uqg_ray.qg.routing import at_random, by_frequency
+
+
+def teacher(folder, attention="prefix", assistants=2, routing="discriminator", penalties=NO_PENALTIES):
+    models = [generator(folder, attention, seed) for seed in range(assistants)]
+    judge = pretrained_discriminator(folder, models[0].layout, "abc"[:assistants]).eval()
+    with torch.no_grad():  # so that no type always wins
+        said = Teacher(models[:1], penalties=penalties).decode(asked := requests(models[0]))
+        logits = [
+            uncached(judge, r, d.tokens[:n])
+            for r, d in zip(asked, said, strict=True)
+            for n in (3, 6)
+            if n < len(d.tokens)
+        ]
+        judge.classifier.bias -= torch.stack(logits).mean(0)
+    return Teacher(models, judge, routing, penalties, top_k=10)
+
+
+def uncached(model, request, tokens):
+    """The model's logits after `tokens`, from one plain pass over everything."""
+    steps = Steps(model.prompt(request.passage), tokens, [len(tokens)])
+    with torch.no_grad():
+        return model(*pack([steps], model.layout, model.probe))[0]
+
+
+def assert_same(one, other):
+    assert [(d.tokens, d.speakers) for d in one] == [(d.tokens, d.speakers) for d in other]
+    assert [d.score for d in one] == pytest.approx([d.score for d in other], rel=1e-3)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(("attention", "assistants"), [("prefix", 2), ("prefix", 3), ("full", 2)])
+def test_cached_decoding_equals_uncached_and_the_least_likely_assistant_speaks(
+    encoder, family, attention, assistants
+):
+    model = teacher(encoder(family), attention, assistants)
+    asked = requests(model.assistants[0])
+    speakers = set()
+    for request, decoded in zip(asked, model.decode(asked, slots=5), strict=True):
+        given = len(request.opening)
+        assert decoded.tokens[:given] == request.opening
+        assert decoded.speakers[:given] == [GIVEN] * given
+        for at, ids, probs in zip(
+            range(given, len(decoded.tokens)), decoded.top_ids, decoded.top_probs, strict=True
+        ):
+            speaker = int(uncached(model.discriminator, request, decoded.tokens[:at]).argmin())
+            assert decoded.speakers[at] == speaker
+            speakers.add(speaker)
+            logits = uncached(model.assistants[speaker], request, decoded.tokens[:at])
+            assert decoded.tokens[at] == ids[0]
+            # Bans change the normaliser, and leave the ratios of what remains.
+            torch.testing.assert_close(
+                torch.tensor(probs) / sum(probs), logits[ids].softmax(-1), atol=1e-4, rtol=1e-3
+            )
+    assert len(speakers) > 1
+
+
+@pytest.mark.parametrize("seen", [0, 1])
+def test_the_teacher_picks_the_assistant_opposite_to_the_type_seen(encoder, seen):
+    model = teacher(encoder())
+    with torch.no_grad():
+        model.discriminator.classifier.bias[seen] = 100
+    asked = requests(model.assistants[0])
+    opposite = Teacher([model.assistants[1 - seen]], penalties=NO_PENALTIES).decode(asked)
+    decoded = model.decode(asked)
+    assert {speaker for d in decoded for speaker in d.speakers} == {GIVEN, 1 - seen}
+    assert [d.tokens for d in decoded] == [d.tokens for d in opposite]
+
+
+@pytest.mark.parametrize("routing", ["discriminator", "random", "frequency"])
+@pytest.mark.parametrize("shortlist", [False, True])
+def test_batched_equals_single_with_dynamic_or_static_shapes(encoder, routing, shortlist):
+    model = teacher(
+        encoder("roberta"), routing=routing, penalties=Penalties(ramp_tokens=3, shortlist=shortlist)
+    )
+    asked = requests(model.assistants[0])
+    single = [model.decode([request])[0] for request in asked]
+    assert len({len(decoded.tokens) for decoded in single}) > 1  # so slots are refilled and moved
+    for slots, static in [(4, False), (64, False), (4, True)]:
+        assert_same(model.decode(asked, slots, static=static), single)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_writes_what_a_cpu_writes(encoder):
+    model = teacher(encoder())
+    asked = requests(model.assistants[0])
+    on_cpu = model.decode(asked)
+    for part in (*model.assistants, model.discriminator):
+        part.cuda()
+    assert_same(model.decode(asked, slots=4), on_cpu)
+
+
+def test_decoding_stops_at_the_question_mark_or_the_limit(encoder):
+    model = generator(encoder())
+    decoded = Teacher([model], penalties=NO_PENALTIES).decode(requests(model))
+    stop = model.vocabulary.question_mark
+    assert all(stop not in d.tokens[:-1] and (d.tokens[-1] == stop or len(d.tokens) == 9) for d in decoded)
+    assert any(d.tokens[-1] == stop for d in decoded)
+
+
+def test_a_shortlist_keeps_to_the_passage_and_the_generators_own_words(encoder):
+    model = generator(encoder())
+    model.own_tokens = model.vocabulary.encode("tower")
+    penalties = replace(NO_PENALTIES, shortlist=True, function_words=())
+    request = requests(model)[0]
+    [decoded] = Teacher([model], penalties=penalties, top_k=3).decode([request])
+    allowed = {
+        *request.passage.before,
+        *request.passage.after,
+        *model.own_tokens,
+        model.vocabulary.question_mark,
+    }
+    allowed = allowed.union(*map(model.vocabulary.relatives, allowed))
+    assert {token for top in decoded.top_ids for token in top} <= allowed
+
+
+def test_routing_by_frequency_favours_the_quieter_assistant():
+    draws = (torch.arange(1000) + 0.5) / 1000
+    assert by_frequency(draws, torch.tensor([[3, 1]]).expand(1000, -1)).bincount().tolist() == [250, 750]
+    assert by_frequency(draws, torch.zeros(1000, 2, dtype=torch.long)).bincount().tolist() == [500, 500]
+    assert at_random(draws, 4).bincount().tolist() == [250] * 4
+
+
+@pytest.mark.parametrize("direction", ["teacher-student", "student-teacher"])
+def test_the_students_loss_falls_toward_the_teacher(encoder, direction):
+    model = teacher(encoder())
+    asked = requests(model.assistants[0])
+    taught = model.decode(asked)
+    rows = [row | decoded._asdict() for row, decoded in zip(ROWS, taught, strict=True)]
+    learner = StudentLearner(generator(encoder(), seed=9), direction)
+
+    def agreement():
+        top_ids, _, *packed = learner.collate(rows)
+        return (learner.logits(*packed).argmax(-1) == top_ids[:, 0]).float().mean()
+
+    assert agreement() < 0.3
+    losses = fit(learner, rows, Schedule(min_steps=120, learning_rate=5e-3))
+    assert 0 <= losses[-1] < losses[0] / 10
+    assert agreement() > 0.6
+
+
+def test_the_loss_is_kl_from_the_teacher_unless_reversed():
+    p, q = torch.tensor([0.7, 0.2, 0.1]), torch.tensor([0.3, 0.3, 0.4])
+    top = (torch.tensor([[0, 1]]), p[None, :2])
+    assert distillation_loss(q.log()[None], *top, "teacher-student").item() == pytest.approx(
+        (p * (p / q).log()).sum().item(), rel=1e-4
+    )
+    assert distillation_loss(q.log()[None], *top, "student-teacher").item() == pytest.approx(
+        (q * (q / p).log()).sum().item(), rel=1e-4
+    )
+    assert distillation_loss(p.log()[None], *top, "teacher-student").item() == pytest.approx(0, abs=1e-6)

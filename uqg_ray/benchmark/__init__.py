@@ -1,0 +1,1 @@
+"""Our speed beside the peers', in one run. It needs only torch and transformers."""

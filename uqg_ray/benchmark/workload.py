@@ -1,0 +1,72 @@
+"""The paragraphs and answers that every side is timed on, and how a side is timed."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, cycle, islice
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.errors import UserError
+from uqg_ray.identity import seeded
+from uqg_ray.learning import Row
+from uqg_ray.qg.asking import Target
+
+TOKENS = 12  # that every side writes, or learns, for each question
+_ANSWERS = 4  # in each paragraph
+_PARAGRAPHS = 2000
+_NAME_OR_NUMBER = re.compile(r"(?<= )(?:[A-Z]\w+(?: [A-Z]\w+)*|\d[\d,]*\d)")
+
+
+def sample_paragraphs() -> list[str]:
+    lines = (Path(__file__).parents[1] / "sample/corpus.jsonl").read_text(encoding="utf-8").splitlines()
+    return [paragraph for line in lines for paragraph in json.loads(line)["text"].split("\n\n")]
+
+
+def targets_in(paragraphs: Iterable[str]) -> list[Target]:
+    """A pattern finds the answers, so that no annotator is needed."""
+    chosen = list(islice(paragraphs, _PARAGRAPHS))
+    seeded("benchmark").shuffle(chosen)
+    if not (targets := list(chain.from_iterable(map(_targets, chosen)))):
+        raise UserError("the corpus has no names or numbers to ask about")
+    return targets
+
+
+def _targets(context: str) -> Iterator[Target]:
+    found = [
+        Target(str(match.span()), context, match.span(), sentence, "what")
+        for sentence in split_sentences(context)
+        for match in _NAME_OR_NUMBER.finditer(context, *sentence)
+    ]
+    yield from seeded(context).sample(found, min(_ANSWERS, len(found)))
+
+
+def as_row(target: Target) -> Row:
+    """A training row. Its question is too long, so that the layout cuts it to the common length."""
+    start, end = target.answer
+    return {
+        "context": target.context,
+        "question": " ".join(["What", *islice(cycle(target.context.split()), TOKENS)]),
+        "answers": {"text": [target.context[start:end]], "answer_start": [start]},
+        "sentence_start": target.sentence[0],
+        "sentence_end": target.sentence[1],
+    }
+
+
+def rate(work: Callable[[list[Any]], object], items: Sequence[Any], count: int, warm_up: int) -> float:
+    """Items a second over the first `count`, after `warm_up` others."""
+    work(list(islice(cycle(reversed(items)), warm_up)))
+    timed = list(islice(cycle(items), count))
+    started = _now()
+    work(timed)
+    return count / (_now() - started)
+
+
+def _now() -> float:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
