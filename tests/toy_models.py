@@ -71,7 +71,7 @@ def build_encoder(family, folder):
     torch.manual_seed(0)
     model = hf.AutoModelForMaskedLM.from_config(config)
     with torch.no_grad():
-        for name, weight in model.named_parameters():
+        for weight in model.parameters():
             if weight.ndim == 1:  # biases and norms start alike, and a mix-up among them would not show
                 weight += 0.1 * torch.randn_like(weight)
     model.save_pretrained(folder)

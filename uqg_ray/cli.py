@@ -31,7 +31,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def program() -> int:
-    """`main`, with standard error kept for Python. Ray's C++ core raises false alarms there, and has logs of its own."""
+    """`main`, with standard error kept from Ray's C++ core, which raises false alarms and has its own logs."""
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
     faulthandler.enable()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
@@ -39,7 +39,8 @@ def program() -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    _log.handlers, _log.propagate = [logging.StreamHandler()], False
+    _log.addHandler(terminal := logging.StreamHandler())
+    _log.propagate = False
     _log.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
@@ -55,6 +56,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    finally:
+        _log.removeHandler(terminal)
+        _log.propagate = True
     return 0
 
 

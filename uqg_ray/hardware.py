@@ -52,7 +52,7 @@ def _cpu_has_bf16() -> bool:
 
 
 class _PackedLinear(nn.Module):
-    """A linear layer already in oneDNN's layout. `nn.Linear` converts on every call, which small batches feel."""
+    """Weights already in oneDNN's layout. `nn.Linear` converts on every call, which small batches feel."""
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()

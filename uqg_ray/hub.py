@@ -32,7 +32,7 @@ def model_folder(name: str) -> Path:
                         return folder
     except (OSError, ValueError) as error:
         raise UserError(
-            f"unknown model {name}: it is not a folder, and Hugging Face did not supply it ({first_line(error)})"
+            f"unknown model {name}: not a folder, and Hugging Face did not supply it ({first_line(error)})"
         ) from error
     raise UserError(f"the model {name} has no PyTorch weights")
 
@@ -45,11 +45,15 @@ def model_version(name: str) -> str:
 
 
 def folder_digest(folder: Path) -> str:
-    """A digest of the names and bytes of the visible files in a folder and below it."""
+    """A digest of the visible files in a folder and below it. The recipe beside a model is no part of it."""
     files = {}
     for path in folder.rglob("*"):
         relative = path.relative_to(folder)
-        if path.is_file() and not any(part.startswith(".") for part in relative.parts):
+        if (
+            path.is_file()
+            and path.name != "recipe.json"
+            and not any(part.startswith(".") for part in relative.parts)
+        ):
             with path.open("rb") as file:
                 files[relative.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
     return digest(files)

@@ -14,7 +14,7 @@ def write_lines(path, rows):
 
 @pytest.fixture(scope="session")
 def files(tmp_path_factory):
-    """A corpus with one duplicate, labels, and gold questions of which some are on the corpus's first paragraph."""
+    """A corpus with one duplicate, labels, and gold questions on the corpus's first paragraph."""
     folder = tmp_path_factory.mktemp("files")
     documents = [{"id": f"doc-{i}", "title": f"Title {i}", "text": text} for i, text in enumerate(PARAGRAPHS)]
 
@@ -55,9 +55,11 @@ def tiny(encoder, language_model, stanza_model):
             settings[f"{part}.answers"] = 3
         schedule = {
             "epochs": 1,
-            "min_steps": 60,
+            "min_steps": 100,
             "batch_size": 8,
-            "learning_rate": 1e-2,
+            "learning_rate": 4e-3,
+            "warmup": 0.1,
+            "dropout": 0,
             "train_embeddings": True,
         }
         for part in ("assistants.copy", "assistants.lm", "discriminator", "student", "reader"):

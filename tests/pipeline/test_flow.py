@@ -116,6 +116,9 @@ def test_a_changed_setting_redoes_only_what_depends_on_it_and_a_failure_loses_no
     uqg_ray.run(folder, set=["questions.min_score=0", "questions.answers=1"], until="questions")
     assert {stage for stage, time in manifests(folder).items() if time != before[stage]} == {"questions"}
     assert questions_in(folder, "student").items() < questions.items()
+    assert not {"reader", "finetuned", "metrics.json"} & set(
+        os.listdir(folder)
+    )  # made from the old questions
 
 
 def test_a_students_folder_asks_the_same_whatever_the_shards_actors_and_batches(run, files, tmp_path):
@@ -131,7 +134,7 @@ def test_the_teacher_asks_up_to_a_limit(run, files, tmp_path):
 
 
 def test_a_reader_trains_on_a_runs_questions(run, files, tmp_path):
-    uqg_ray.train([run[0], files["labels"]], tmp_path, init=run[0], recipe=run[0] / "recipe.json")
+    uqg_ray.train([run[0], files["labels"]], tmp_path, init=run[0])
     labels = RunFolder(run[0]).manifest("labels").rows
     assert RunFolder(tmp_path).manifest("reader").rows == run[1].questions + labels
     assert uqg_ray.evaluate(files["labels"], model=tmp_path)["f1"] > 20

@@ -37,6 +37,8 @@ def refusal(tmp_path, monkeypatch, capsys, files, encoder):
         ("run --out run --set teacher.routing=coin", "teacher.routing"),
         ("run --out run --set student.training.epochs=0", "above 0"),
         ("run --out run --set student.start_from=nobody", "'nobody'"),
+        ("run --out run --set assistants.cpy.contexts=5", "no assistant cpy"),
+        ("train --out run --data .", "no Parquet files"),
         ("run --out run --set seed", "KEY=VALUE"),
         ("run --out run --encoding klingon", "unknown encoding klingon"),
         ("run --out run --until tea", "unknown stage tea"),

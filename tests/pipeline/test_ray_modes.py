@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -27,10 +28,13 @@ def is_loopback(address):
 def test_an_embedded_ray_keeps_to_loopback_and_trains_with_no_compiler(files, encoder, tmp_path):
     home = tmp_path / "home"
     home.mkdir()
+    programs = tmp_path / "bin"  # Ray needs a shell
+    programs.mkdir()
+    (programs / "bash").symlink_to(shutil.which("bash"))
     environment = {key: value for key, value in os.environ.items() if not key.startswith("RAY_")}
     environment |= {
         "HOME": str(home),
-        "PATH": "",
+        "PATH": str(programs),
         "CXX": "none",
         "PYTHONPATH": os.pathsep.join([str(PROJECT), *sys.path]),
     }
@@ -53,7 +57,10 @@ def test_an_embedded_ray_keeps_to_loopback_and_trains_with_no_compiler(files, en
         text=True,
     )
     addresses, head_configurations = set(), set()
+    deadline = time.monotonic() + 120
     while driver.poll() is None:
+        if time.monotonic() > deadline:
+            driver.terminate()
         time.sleep(0.3)
         try:
             for process in driver.children(recursive=True):

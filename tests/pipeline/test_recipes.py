@@ -1,7 +1,9 @@
 import pytest
 
 from uqg_ray.errors import UserError
+from uqg_ray.pipeline.folder import RunFolder
 from uqg_ray.pipeline.recipe_files import as_table, load_recipe
+from uqg_ray.pipeline.trained import model_recipe
 
 
 @pytest.mark.parametrize("name", ["quick", "cpu", "paper", "cluster"])
@@ -47,3 +49,14 @@ def test_a_faulty_file_is_refused(tmp_path, text, cause):
     (tmp_path / "recipe.toml").write_text(text)
     with pytest.raises(UserError, match=cause):
         load_recipe(tmp_path / "recipe.toml")
+
+
+def test_naming_a_model_ends_starting_from_an_assistant():
+    assert load_recipe("quick").student.start_from == "lm"
+    assert load_recipe("quick", ["student.layers=3"]).student.start_from == ""
+
+
+def test_a_models_recipe_says_nothing_of_how_new_files_are_read(tmp_path):
+    stored = load_recipe("cpu", ["corpus.encoding=cp1252", "corpus.text_column=body", "resources.actors=9"])
+    RunFolder(tmp_path).begin("run", as_table(stored))
+    assert load_recipe(model_recipe(tmp_path)) == load_recipe("cpu")

@@ -113,5 +113,6 @@ def test_bf16_inference_stays_close_to_fp32(encoder):
 
 
 def test_the_generator_imports_no_ray_and_no_arrow():
-    code = "import sys, uqg_ray.qg.decoding, uqg_ray.qg.learners; print({'ray', 'deepspeed', 'pyarrow'} & {*sys.modules})"
+    code = "import sys, uqg_ray.qg.asking, uqg_ray.qg.learners\n"
+    code += "print({'ray', 'deepspeed', 'pyarrow'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,4 +1,4 @@
-"""The other side: the paper's schedule, T5 under transformers and CTranslate2, and the transformers Trainer."""
+"""The other side: the paper's schedule, T5 under transformers and CTranslate2, and the Trainer."""
 
 import tempfile
 from collections.abc import Callable
@@ -17,7 +17,7 @@ Translate = Callable[[list[str], int], list[str]]  # prompts and a batch size, t
 
 
 def paper_schedule(name: str) -> Callable[[list[Target]], None]:
-    """As the authors' code runs: for each token, the discriminator padded to 384 and one assistant padded to 512."""
+    """As the authors' code runs: a discriminator padded to 384, then an assistant padded to 512."""
     folder, device = model_folder(name), best_device()
     tokenizer = hf.AutoTokenizer.from_pretrained(folder)
     assistant = hf.AutoModelForMaskedLM.from_pretrained(folder, dtype=torch.float32).to(device)
@@ -89,7 +89,7 @@ def t5_ctranslate2(name: str) -> Translate:
 
 
 def trainer(name: str, batch_size: int) -> Callable[[list[Row]], None]:
-    """As transformers' question-answering example runs it, padded to 384. The labels don't affect the time."""
+    """As transformers' QA example runs it, padded to 384. The labels don't affect the time."""
     folder, device = model_folder(name), best_device()
     tokenizer = hf.AutoTokenizer.from_pretrained(folder)
     model = hf.AutoModelForQuestionAnswering.from_pretrained(folder, dtype=torch.float32)

@@ -37,8 +37,9 @@ def targets_in(paragraphs: Iterable[str]) -> list[Target]:
 
 
 def _targets(context: str) -> Iterator[Target]:
+    """Each opens with "in", which is one token in any vocabulary."""
     found = [
-        Target(str(match.span()), context, match.span(), sentence, "what")
+        Target(str(match.span()), context, match.span(), sentence, "in")
         for sentence in split_sentences(context)
         for match in _NAME_OR_NUMBER.finditer(context, *sentence)
     ]

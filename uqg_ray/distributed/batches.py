@@ -1,4 +1,4 @@
-"""The order of training batches. It depends on the seed and the shards alone, so every worker derives the same."""
+"""The order of training batches. Every worker derives the same from the seed and the shards."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, islice

@@ -58,7 +58,7 @@ class Engine:
         losses = self.deepspeed(*(tensor.to(self.device) for tensor in tensors)) * bool(share)
         totals = torch.stack([losses.detach().sum(), losses.new_tensor(len(losses) * bool(share))])
         dist.all_reduce(totals)
-        # DeepSpeed averages over workers; this makes it a mean over all that was predicted, however it was shared.
+        # DeepSpeed averages over workers; this makes it a mean over predictions, however they were shared.
         self.deepspeed.backward(losses.sum() * self.world / totals[1])
         for group in self.adam.param_groups:
             group["lr"] = rate

@@ -1,5 +1,6 @@
 """The one training loop, as each Ray Train worker runs it."""
 
+import contextlib
 import os
 import socket
 import tempfile
@@ -20,6 +21,7 @@ from uqg_ray.datasets.shards import Shard, read_rows
 from uqg_ray.distributed.batches import batches
 from uqg_ray.distributed.engine import Engine
 from uqg_ray.distributed.work import Training
+from uqg_ray.errors import UserError
 from uqg_ray.hardware import keep_freed_memory
 from uqg_ray.hub import folder_digest
 from uqg_ray.identity import seeded
@@ -45,6 +47,8 @@ def _train(job: Training, device: torch.device, scratch: Path) -> None:
 
     rank, schedule = dist.get_rank(), job.schedule
     rows = sum(1 for _ in read(job.shards)) if job.held_out else sum(shard.rows for shard in job.shards)
+    if not rows:
+        raise UserError("every row is held out; give more contexts, or set discriminator.held_out=0")
     steps = schedule.steps(rows)
     torch.manual_seed(job.seed)
     engine = Engine(job, device)
@@ -62,9 +66,10 @@ def _train(job: Training, device: torch.device, scratch: Path) -> None:
         if step + 1 < steps and _as_rank_zero_says(now - saved >= job.checkpoint_seconds, device):
             engine.checkpoint(job.folder / "checkpoint", losses, scratch)
             saved = time.monotonic()
-        if rank == 0 and now - shown >= 1:
+        if rank == 0 and now - shown >= (1 if job.folder.is_local else 15):
             shown, progress = now, {"step": step + 1, "steps": steps, "loss": fmean(losses[-20:])}
-            (job.folder / "progress.json").write_json(progress)
+            with contextlib.suppress(OSError):  # not worth a restart
+                (job.folder / "progress.json").write_json(progress)
     seconds = time.monotonic() - started
 
     if learner := engine.trained():

@@ -10,7 +10,6 @@ import ray
 import ray.data
 
 from uqg_ray.datasets.shards import Shard, write_shard
-from uqg_ray.distributed.failures import unwrapping_user_errors
 from uqg_ray.distributed.resources import Pool
 from uqg_ray.distributed.session import keep_off_the_terminal
 from uqg_ray.distributed.work import Task, Worker
@@ -28,7 +27,8 @@ def map_tasks(
     keep_off_the_terminal("ray.data")
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = context.print_on_execution_start = False
-    with ray.data.DataContext.current(context), unwrapping_user_errors():
+    context.execution_no_progress_timeout_s = -1  # one shard of a large dump can take hours
+    with ray.data.DataContext.current(context):
         items = [{"task": pickle.dumps(task)} for task in tasks]
         done = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
             _Actor,
@@ -42,13 +42,15 @@ def map_tasks(
             num_gpus=pool.gpus,
         )
         for batch in done.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-            yield from map(pickle.loads, batch["shard"].to_pylist())
+            for outcome in map(pickle.loads, batch["outcome"].to_pylist()):
+                if isinstance(outcome, UserError):
+                    raise outcome
+                yield outcome
 
 
 def call_remotely(function: Callable[..., Result], *arguments: object) -> Result:
     """Run one function on a worker, for work that would not fit the driver."""
-    with unwrapping_user_errors():
-        return ray.get(ray.remote(function).remote(*arguments))
+    return ray.get(ray.remote(function).remote(*arguments))
 
 
 class _Actor:
@@ -56,7 +58,11 @@ class _Actor:
         self.worker, self.root, self.job = worker, root, job
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
-        return {"shard": [pickle.dumps(self._run(pickle.loads(task))) for task in batch["task"]]}
+        try:
+            outcomes: list[object] = [self._run(pickle.loads(task)) for task in batch["task"]]
+        except UserError as error:  # raised, it would reach the driver as the text of a traceback
+            outcomes = [error]
+        return {"outcome": [pickle.dumps(outcome) for outcome in outcomes]}
 
     def _run(self, task: Task) -> Shard:
         record = self.root / f"{task.path}.attempts"  # outlives an actor that the task kills

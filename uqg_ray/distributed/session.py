@@ -26,7 +26,7 @@ _TOKEN = secrets.token_hex(32)  # one for the process, since Ray reads it once
 
 @contextlib.contextmanager
 def ray_session() -> Iterator[None]:
-    """Use the caller's Ray if it runs; else the cluster at RAY_ADDRESS, as under `ray job submit`; else our own."""
+    """The caller's Ray if it runs; else the one at RAY_ADDRESS, as under `ray job submit`; else our own."""
     if ray.is_initialized():
         yield
         return
@@ -53,7 +53,7 @@ def ray_session() -> Iterator[None]:
 
 @contextlib.contextmanager
 def loopback_only() -> Iterator[str]:
-    """Settings under which a Ray head listens on loopback and calls nobody. Start it with HOME set to the value.
+    """Settings, and a HOME to start it with, under which a Ray head keeps to loopback and calls nobody.
 
     A head asks cloud metadata services where it runs, even with usage statistics off, unless its home
     holds a cluster configuration. There is no switch for that.

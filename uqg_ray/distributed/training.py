@@ -1,6 +1,7 @@
 """Running the training loop on Ray Train."""
 
 import contextlib
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,10 +10,10 @@ import ray.train
 from ray.train.backend import Backend, BackendConfig
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
-from uqg_ray.distributed.failures import unwrapping_user_errors
 from uqg_ray.distributed.resources import Pool
 from uqg_ray.distributed.session import keep_off_the_terminal
 from uqg_ray.distributed.work import Training
+from uqg_ray.errors import UserError
 from uqg_ray.storage import Location
 
 _RESTARTS = 2
@@ -31,10 +32,16 @@ class _OwnProcessGroup(BackendConfig):
 def train(job: Training, pool: Pool, on_progress: Callable[[dict[str, Any]], None]) -> None:
     """Returns when the job's folder holds the model. A restart resumes from the last checkpoint."""
 
+    refusal = job.folder / "ray/refusal.json"
+
     def work() -> None:
         from uqg_ray.distributed.loop import run_worker
 
-        run_worker(job, threads=int(pool.cpus))
+        try:
+            if not refusal.exists():
+                run_worker(job, threads=int(pool.cpus))
+        except UserError as error:  # no restart can mend it
+            refusal.write_json(str(error))
 
     keep_off_the_terminal("ray.train")
     trainer = DataParallelTrainer(
@@ -53,10 +60,27 @@ def train(job: Training, pool: Pool, on_progress: Callable[[dict[str, Any]], Non
         ),
     )
     (job.folder / "ray").remove()  # what Ray kept of an earlier attempt; our checkpoint lies beside it
-    with _watching(job.folder / "progress.json", on_progress), unwrapping_user_errors():
+    with _watching(job.folder / "progress.json", on_progress), _interruptible():
         trainer.fit()
+    if message := refusal.read_json():
+        raise UserError(message)
     for scaffold in ("ray", "checkpoint", "progress.json"):
         (job.folder / scaffold).remove()
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ray Train answers Ctrl-C by exiting with status 0, and leaves that handler in place afterwards."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit as stop:
+        if stop.code:
+            raise
+        raise KeyboardInterrupt from None
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
 
 
 @contextlib.contextmanager

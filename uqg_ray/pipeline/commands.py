@@ -3,23 +3,22 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from uqg_ray.corpus.annotators import fetch_annotator
 from uqg_ray.corpus.sources import find_sources
-from uqg_ray.datasets.qa_files import qa_files
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.datasets.shards import read_rows
 from uqg_ray.errors import UserError
 from uqg_ray.identity import seeded
 from uqg_ray.pipeline import checks, input_stages, question_stages, reader_stages
 from uqg_ray.pipeline.flow import stage_names, whole_flow
-from uqg_ray.pipeline.folder import Manifest, RunFolder
+from uqg_ray.pipeline.folder import RESULTS, Manifest, RunFolder
 from uqg_ray.pipeline.recipe import Recipe
 from uqg_ray.pipeline.recipe_files import Settings, as_table, load_recipe
 from uqg_ray.pipeline.runner import Runner
-from uqg_ray.pipeline.trained import find_reader, find_student, find_teacher
+from uqg_ray.pipeline.trained import find_reader, find_student, find_teacher, model_recipe
 from uqg_ray.pipeline.workers.asking import Asker
 from uqg_ray.pipeline.workers.drawing import Sample
 from uqg_ray.pipeline.workers.learners import Pretrained
@@ -51,7 +50,7 @@ def run(
     set: Settings = (),
     until: str | None = None,
 ) -> Result:
-    """The whole flow. What is not given is as the run last had it or, for a new run, `quick` on the sample."""
+    """The whole flow. What is not given is as the run last had it or, at first, `quick` on the sample."""
     folder = RunFolder(out)
     folder.check_free_for("run")
     settings = load_recipe(recipe or folder.recipe() or "quick", set)
@@ -76,11 +75,10 @@ def run(
     gold = _named(inputs["eval"]) or {"sample": str(_SAMPLE / "questions.json")}
     with Runner(folder, settings) as runner:
         for stage in whole_flow(runner, sources, inputs["labels"], gold):
+            folder.mark_done(stage)
             if stage == until:
                 break
-    if stage == stages[-1]:
-        folder.finish()
-    return _result(folder, stages[: stages.index(stage) + 1])
+    return _result(folder)
 
 
 def generate(
@@ -96,11 +94,17 @@ def generate(
     """Questions for all of a corpus, or at most `limit`. The recipe is the model's unless one is given."""
     folder = RunFolder(out)
     folder.check_free_for("generate")
+    if strategy not in STRATEGIES:
+        raise UserError(f"unknown strategy {strategy}; the strategies are {', '.join(STRATEGIES)}")
+    if not model and strategy in ("student", "teacher"):
+        raise UserError(f"the {strategy} strategy needs --model, the folder of a run")
     if limit is not None and limit < 1:
         raise UserError("--limit must be at least 1")
     sources = find_sources(paths := _absolute(corpus))
-    settings, asker = _asker(strategy, model, recipe, set)
-    settings = replace(settings, questions=replace(settings.questions, contexts=limit, limit=limit))
+    # A recipe's sizes are those of a training run; here the corpus and `limit` decide.
+    sizes = {"questions": {"contexts": limit, "limit": limit}}
+    settings = load_recipe(recipe or (model_recipe(model) if model else "quick"), set, under=sizes)
+    asker = _asker(strategy, model, settings)
     fetch_annotator(settings.annotator)
 
     folder.begin(
@@ -108,10 +112,12 @@ def generate(
     )
     with Runner(folder, settings) as runner:
         documents = input_stages.documents(runner, sources)
-        contexts = input_stages.contexts(runner, documents, {"questions": Sample(0, limit)})
+        contexts = input_stages.contexts(
+            runner, documents, {"questions": Sample(0, settings.questions.contexts)}
+        )
         question_stages.questions(runner, asker, input_stages.annotations(runner, contexts)["questions"])
-    folder.finish()
-    return _result(folder, ["questions"])
+    folder.mark_done("questions")
+    return _result(folder)
 
 
 def train(
@@ -120,22 +126,27 @@ def train(
     """A reader from any QA files. With `init` it starts from that model, on the fine-tuning schedule."""
     folder = RunFolder(out)
     folder.check_free_for("train")
-    settings = load_recipe(recipe or folder.recipe() or "quick", set)
     if not (paths := _absolute(data)):
         raise UserError("no QA file was given")
     _check_qa_files(paths)
-    name = os.fspath(init or settings.reader.model)
-    if not (start := init and find_reader(name)):
+    init = os.fspath(init) if init else folder.request.get("init")
+    start = find_reader(init) if init else None
+    if start and start.location == folder.root / "reader":
+        raise UserError(f"--init names the reader that this would replace; choose another --out than {out}")
+    inherited = start and (start.location / "recipe.json").exists() and model_recipe(str(start.location))
+    settings = load_recipe(recipe or folder.recipe() or inherited or "quick", set)
+    name = init or settings.reader.model
+    if not start:
         checks.check_reader(name)
 
-    folder.begin("train", as_table(settings), data=paths, init=init and name)
+    folder.begin("train", as_table(settings), data=paths, init=str(start.location) if start else init)
     with Runner(folder, settings) as runner:
         schedule = settings.reader.finetuning if init else settings.reader.training
         reader_stages.reader(
             runner, "reader", start or Pretrained.named(name), input_stages.labels(runner, paths), schedule
         )
-    folder.finish()
-    return _result(folder, ["reader"])
+    folder.mark_done("reader")
+    return _result(folder)
 
 
 def fetch(recipe: Place = "quick", *, set: Settings = ()) -> dict[str, str]:
@@ -143,25 +154,15 @@ def fetch(recipe: Place = "quick", *, set: Settings = ()) -> dict[str, str]:
     return checks.fetch_models(load_recipe(recipe, set))
 
 
-def _asker(
-    strategy: str, model: Place | None, recipe: Place | None, changes: Settings
-) -> tuple[Recipe, Asker]:
-    if strategy not in STRATEGIES:
-        raise UserError(f"unknown strategy {strategy}; the strategies are {', '.join(STRATEGIES)}")
-    if not model and strategy in ("student", "teacher"):
-        raise UserError(f"the {strategy} strategy needs --model, the folder of a run")
-    stored = RunFolder(model).recipe() if model else None
-    if model and not stored:
-        raise UserError(f"{model} is not the folder of a run, nor of a student")
-    settings = load_recipe(recipe or stored or "quick", changes)
+def _asker(strategy: str, model: Place | None, settings: Recipe) -> Asker:
     chosen = question_stages.choice(settings, "questions", settings.questions)
     if model and strategy == "student":
-        return settings, question_stages.student_asker(settings, chosen, find_student(model))
+        return question_stages.student_asker(settings, chosen, find_student(model))
     if model and strategy == "teacher":
-        return settings, question_stages.teacher_asker(settings, chosen, *find_teacher(model, settings))
+        return question_stages.teacher_asker(settings, chosen, *find_teacher(model, settings))
     if strategy == "lm":
         checks.check_language_model(settings.lm.model)
-    return settings, question_stages.seed_asker(settings, strategy, chosen)
+    return question_stages.seed_asker(settings, strategy, chosen)
 
 
 def _absolute(places: Places) -> list[str]:
@@ -176,7 +177,7 @@ def _absolute(places: Places) -> list[str]:
 
 def _check_qa_files(paths: Sequence[str]) -> None:
     for path in paths:
-        find_sources(qa_files(path))
+        input_stages.qa_sources(path)
 
 
 def _named(paths: Sequence[str]) -> dict[str, str]:
@@ -188,20 +189,14 @@ def _named(paths: Sequence[str]) -> dict[str, str]:
     return named
 
 
-def _result(folder: RunFolder, stages: Sequence[str]) -> Result:
-    files = {
-        "questions": "questions",
-        "student": "student",
-        "reader": "reader",
-        "finetuned": "finetuned",
-        "metrics": "metrics.json",
-    }
+def _result(folder: RunFolder) -> Result:
+    stages = folder.request["done"]
     asked = (folder.manifest("questions") if "questions" in stages else None) or Manifest()
     rng, shards = seeded("examples"), [shard for shard in asked.shards if shard.rows]
     rows = list(read_rows(folder.root, rng.sample(shards, min(_EXAMPLES, len(shards)))))
     return Result(
         folder=str(folder.root),
-        outputs={stage: str(folder.root / file) for stage, file in files.items() if stage in stages},
+        outputs={stage: str(folder.root / file) for stage, file in RESULTS.items() if stage in stages},
         questions=asked.rows,
         examples=rng.sample(rows, min(_EXAMPLES, len(rows))),
         metrics=(folder.root / "metrics.json").read_json() if "metrics" in stages else {},

@@ -80,6 +80,8 @@ def whole_flow(
             runner, "finetuned", readers["reader"], labels, recipe.reader.finetuning
         )
         yield "finetuned"
+    else:
+        runner.folder.withdraw("finetuned")
     metrics = {name: reader_stages.scores(runner, name, model, gold) for name, model in readers.items()}
     (runner.root / "metrics.json").write_json(metrics)
     yield "metrics"

@@ -12,6 +12,14 @@ from uqg_ray.storage import Location
 
 FORMAT = 1
 MARKER = "uqg-run.json"
+# Each is made from those before it.
+RESULTS = {
+    "student": "student",
+    "questions": "questions",
+    "reader": "reader",
+    "finetuned": "finetuned",
+    "metrics": "metrics.json",
+}
 _PUBLISHED = ".published.json"
 
 
@@ -57,15 +65,17 @@ class RunFolder:
             raise UserError(f"{self.root} is not empty and is not a run folder; choose another --out")
 
     def begin(self, command: str, recipe: dict[str, Any], **inputs: object) -> None:
-        self.request = {"format": FORMAT, "command": command, "finished": False, **inputs}
+        self.request = {"format": FORMAT, "command": command, "done": [], **inputs}
         try:
             (self.root / MARKER).write_json(self.request)
         except OSError as error:
             raise UserError(f"{self.root} cannot be written: {first_line(error)}") from error
         (self.root / "recipe.json").write_json(recipe)
 
-    def finish(self) -> None:
-        (self.root / MARKER).write_json(self.request | {"finished": True})
+    def mark_done(self, stage: str) -> None:
+        """A manifest may be left from other settings; the marker lists those that hold now."""
+        self.request["done"].append(stage)
+        (self.root / MARKER).write_json(self.request)
 
     def recipe(self) -> dict[str, Any] | None:
         return (self.root / "recipe.json").read_json()
@@ -99,8 +109,17 @@ class RunFolder:
         self._publish(name, {file: (model / file, manifest.model_digest) for file in model.names()})
         (self.root / name / "recipe.json").copy_from(self.root / "recipe.json")
 
+    def withdraw(self, name: str) -> None:
+        """Take away a result that no longer holds. Its stage keeps the original; a user's files stay."""
+        place = self.root / RESULTS[name]
+        if published := (place / _PUBLISHED).read_json():
+            for file in [*published, "recipe.json", _PUBLISHED]:
+                (place / file).remove()
+        if place.is_file() or not place.names():
+            place.remove()
+
     def _publish(self, name: str, files: Mapping[str, tuple[Location, str]]) -> None:
-        """Make a top-level folder hold copies of these versions of these files, and none that we put there before."""
+        """Make a top-level folder hold these versions of these files, in place of our earlier ones."""
         folder = self.root / name
         before, present = (folder / _PUBLISHED).read_json() or {}, folder.names()
         kept = {
@@ -108,6 +127,9 @@ class RunFolder:
             for file, (_, version) in files.items()
             if before.get(file) == version and file in present
         }
+        if before and before != {file: version for file, (_, version) in files.items()}:
+            for later in [*RESULTS][[*RESULTS].index(name) + 1 :]:
+                self.withdraw(later)
         # Until the copies are made, their names are on record without a version.
         (folder / _PUBLISHED).write_json(dict.fromkeys([*before, *files], "") | kept)
         for file in before.keys() - kept.keys():

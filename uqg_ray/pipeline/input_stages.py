@@ -10,6 +10,7 @@ from uqg_ray.corpus.annotators import fetch_annotator
 from uqg_ray.corpus.contexts import check_broken
 from uqg_ray.corpus.sentences import split_sentences
 from uqg_ray.corpus.sources import Source, find_sources
+from uqg_ray.datasets.files import reading
 from uqg_ray.datasets.qa_files import qa_files, read_examples, read_gold
 from uqg_ray.datasets.schemas import EXAMPLES, Row
 from uqg_ray.datasets.shards import Shard, open_shard, store_rows
@@ -52,6 +53,7 @@ def contexts(runner: Runner, read: Manifest, samples: Mapping[str, Sample]) -> M
             dropped=dict(+Counter(duplicate=read.rows - distinct)),
             figures={
                 "wiki": wiki,
+                "drawn": sum(shard.rows for shard in drawn["questions"]),
                 "samples": {name: [shard.digest for shard in sample] for name, sample in drawn.items()},
             },
             shards=shards,
@@ -98,6 +100,11 @@ def seeds_from_file(runner: Runner, stage: str, path: str, limit: int | None) ->
     return _stored(runner, stage, [path], rows, SEEDS, limit)
 
 
+def qa_sources(path: str) -> list[Source]:
+    with reading(path):
+        return find_sources(qa_files(path))
+
+
 def _broken(dropped: Mapping[str, int]) -> list[str]:
     return [reason.removeprefix(BROKEN) for reason in dropped if reason.startswith(BROKEN)]
 
@@ -126,5 +133,5 @@ def _stored(
         )
         return Manifest(rows=sum(shard.rows for shard in shards), dropped=dict(dropped), shards=shards)
 
-    files = [(source.uri, source.stamp) for path in paths for source in find_sources(qa_files(path))]
+    files = [(source.uri, source.stamp) for path in paths for source in qa_sources(path)]
     return runner.stage(stage, [files, limit, runner.recipe.corpus.encoding], build)

@@ -35,7 +35,7 @@ def ask(runner: Runner, stage: str, asker: Asker, shards: Sequence[Shard], limit
     return runner.map(stage, asker, shards, limit=limit, review=with_yield, hint=hint)
 
 
-def seed_asker(recipe: Recipe, kind: str, chosen: Choice) -> Asker:
+def seed_asker(recipe: Recipe, kind: str | None, chosen: Choice) -> Asker:
     if kind == "copy":
         return AskByCopying(choice=chosen, settings=recipe.cloze)
     version = model_version(recipe.lm.model)

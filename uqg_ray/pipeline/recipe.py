@@ -35,7 +35,7 @@ class Draw:
 
 @dataclass(frozen=True, kw_only=True)
 class AssistantSettings(Draw):
-    seeds: Literal["copy", "lm"] = "copy"
+    seeds: Literal["copy", "lm"] | None = None
     file: str = ""  # a QA file to take the seeds from instead
     model: str = _ENCODER
     start_from: str = ""  # an earlier assistant, in place of `model`
@@ -93,7 +93,7 @@ class Recipe:
     layout: Layout = field(default_factory=Layout)
     penalties: Penalties = field(default_factory=Penalties)
     assistants: dict[Annotated[str, Field(pattern="^[a-z0-9_]+$")], AssistantSettings] = field(
-        default_factory=lambda: {"copy": AssistantSettings(), "lm": AssistantSettings(seeds="lm")}
+        default_factory=lambda: {"copy": AssistantSettings(seeds="copy"), "lm": AssistantSettings(seeds="lm")}
     )
     discriminator: DiscriminatorSettings = field(default_factory=DiscriminatorSettings)
     teacher: TeacherSettings = field(default_factory=TeacherSettings)
@@ -104,6 +104,9 @@ class Recipe:
 
     def __post_init__(self) -> None:
         names = list(self.assistants)
+        for name, assistant in self.assistants.items():
+            if not (assistant.seeds or assistant.file):
+                raise ValueError(f"there is no assistant {name}; to add one, give its `seeds` or `file`")
         starts = [(assistant.start_from, names[:i]) for i, assistant in enumerate(self.assistants.values())]
         for start, earlier in [*starts, (self.student.start_from, names)]:
             if start and start not in earlier:

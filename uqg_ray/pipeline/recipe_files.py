@@ -21,13 +21,15 @@ _BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("recipe
 _ADAPTER = TypeAdapter(Recipe)
 
 
-def load_recipe(source: str | os.PathLike[str] | Table = "quick", settings: Settings = ()) -> Recipe:
-    """A built-in recipe, a TOML file or a stored recipe, with `settings` on top."""
+def load_recipe(
+    source: str | os.PathLike[str] | Table = "quick", settings: Settings = (), *, under: Table | None = None
+) -> Recipe:
+    """A built-in recipe, a TOML file or a stored recipe, then `under`, then `settings` on top."""
     layers = [source] if isinstance(source, dict) else _layers(os.fspath(source), Path(), ())
     table = as_table(Recipe())
-    changes = functools.reduce(_merged, map(_nested, _pairs(settings)), Table())
-    for layer in [*layers, changes]:
-        table = _merged(table, _with_absolute_paths(layer, Path()))
+    changes = functools.reduce(_joined, map(_nested, _pairs(settings)), Table())
+    for layer in [*layers, under or {}, changes]:
+        table = _joined(table, _implied(table, _with_absolute_paths(layer, Path())))
     try:
         return _ADAPTER.validate_python(table)
     except ValidationError as error:
@@ -76,14 +78,28 @@ def _nested(pair: tuple[str, Any]) -> Table:
     return {head: _nested((rest, value)) if dot else value}
 
 
-def _merged(base: Table, layer: Table) -> Table:
-    merged = dict(base)
+def _joined(base: Table, layer: Table) -> Table:
+    tables = {
+        key
+        for key in base.keys() & layer.keys()
+        if isinstance(base[key], dict) and isinstance(layer[key], dict)
+    }
+    return base | layer | {key: _joined(base[key], layer[key]) for key in tables}
+
+
+def _implied(base: Table, layer: Table) -> Table:
+    """The layer, with the settings that it makes obsolete put back to their defaults."""
+    resets = {}
     if "kind" in base and layer.get("kind", base["kind"]) != base["kind"]:
-        merged.pop("model", None)  # another kind of annotator has another default model
-    for key, value in layer.items():
-        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merged(base[key], value) if both_tables else value
-    return merged
+        resets["model"] = ""  # another kind of annotator has another usual model
+    if "start_from" in base and layer.keys() & {"model", "layers"}:
+        resets["start_from"] = ""  # or the model that the layer names would go unused
+    return resets | {
+        key: _implied(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in layer.items()
+    }
 
 
 def _with_absolute_paths(table: Table, beside: Path) -> Table:
@@ -104,7 +120,8 @@ def _explained(problem: Any) -> str:
     place = [str(part) for part in problem["loc"]]
     if problem["type"] != "unexpected_keyword_argument":
         given = "" if isinstance(problem["input"], dict) else f" (it is {problem['input']!r})"
-        return f"recipe setting {'.'.join(place)}: {problem['msg'].removeprefix('Value error, ')}{given}"
+        where = f"recipe setting {'.'.join(place)}" if place else "recipe"
+        return f"{where}: {problem['msg'].removeprefix('Value error, ')}{given}"
     known: Any = as_table(Recipe())
     for part in place[:-1]:
         known = known.get(part, {}) if isinstance(known, dict) else {}

@@ -1,4 +1,4 @@
-"""Running stages: each is skipped if its fingerprint is on record, and otherwise redoes only what is missing."""
+"""Running stages: each is skipped if its fingerprint is on record, or else makes what is missing."""
 
 import contextlib
 import logging
@@ -160,11 +160,11 @@ class Runner(contextlib.ExitStack):
             _progress(name, len(tasks), "shard") as bar,
             contextlib.closing(map_tasks(worker, tasks, self.root, pool)) as shards,
         ):
-            rows = 0
+            rows, started = 0, time.perf_counter()
             for shard in shards:
                 rows += shard.rows
                 bar.set_postfix_str(
-                    f"{rows:,} rows, {rows / bar.format_dict['elapsed']:,.1f} a second", refresh=False
+                    f"{rows:,} rows, {rows / (time.perf_counter() - started):,.1f} a second", refresh=False
                 )
                 bar.update()
                 yield shard
@@ -221,7 +221,11 @@ def _show_training(bar: tqdm, progress: dict[str, Any]) -> None:
 
 
 def _summary(manifest: Manifest) -> str:
-    notes = {"yield": "a yield of {:.1%}", "held_out_accuracy": "held-out accuracy {:.1%}"}
+    notes = {
+        "drawn": "{:,} of them drawn for the final questions",
+        "yield": "a yield of {:.1%}",
+        "held_out_accuracy": "held-out accuracy {:.1%}",
+    }
     told = [
         form.format(value) for key, form in notes.items() if (value := manifest.figures.get(key)) is not None
     ]

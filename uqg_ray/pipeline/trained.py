@@ -1,12 +1,23 @@
 """Finding the trained model that `--model` or `--init` names."""
 
 import os
+from typing import Any
 
 from uqg_ray.errors import UserError
 from uqg_ray.hub import folder_digest
 from uqg_ray.pipeline.folder import RunFolder, StoredModel
 from uqg_ray.pipeline.recipe import Recipe
 from uqg_ray.storage import Location
+
+
+def model_recipe(place: str | os.PathLike[str]) -> dict[str, Any]:
+    """The recipe that a run or a model was made by, less what was particular to its files and machines."""
+    if not (recipe := RunFolder(place).recipe()):
+        raise UserError(f"{place} is not the folder of a run, nor of a student")
+    lengths = {
+        key: size for key, size in recipe.get("corpus", {}).items() if key in ("min_words", "max_words")
+    }
+    return recipe | {"corpus": lengths, "resources": {}}
 
 
 def find_student(place: str | os.PathLike[str]) -> StoredModel:
@@ -25,7 +36,7 @@ def find_teacher(
     folder = RunFolder(place)
 
     def trained(stage: str) -> StoredModel:
-        if not (manifest := folder.manifest(stage)):
+        if stage not in folder.request.get("done", []) or not (manifest := folder.manifest(stage)):
             raise UserError(f"{place} holds no teacher: its {stage} stage is not finished")
         return folder.model(manifest)
 

@@ -19,7 +19,7 @@ class Penalties:
     ending_tokens: tuple[str, ...] = (".", ",", "'", "?")
     wh_words: tuple[str, ...] = ("what", "which", "where", "when", "who", "why", "how", "whom", "whose")
     function_words: tuple[str, ...] = FUNCTION_WORDS
-    # The paper bans every token of the answer. This spares function words and what the passage uses elsewhere.
+    # The paper bans all the answer's tokens. This spares function words and what the passage also uses.
     spare_shared: bool = True
     ban_repeated_pairs: bool = True  # not in the paper: ends loops that `repeat` only slows
     shortlist: bool = False  # not in the paper: only the passage's words, and those that training added

@@ -9,7 +9,7 @@ Routing = Literal["discriminator", "random", "frequency"]
 
 
 def by_discriminator(type_logits: Tensor) -> Tensor:
-    """The assistant that the question sounds least like: Eq. 4 and the prose, where Eq. 11 says the reverse."""
+    """The assistant that the question sounds least like: Eq. 4 and the prose, against Eq. 11."""
     return type_logits.argmin(-1)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from uqg_ray.corpus.answers import Answer
@@ -67,7 +67,7 @@ class LMSettings:
     min_shared_words: int = 1  # with the text; fewer is drift, or a worked example said again
     attempts: int = 1  # for each answer: the first is greedy, the rest are sampled
     max_tokens: int = 24
-    batch_size: int = 32
+    batch_size: int = field(default=32, compare=False)
 
     def __post_init__(self) -> None:
         if min(self.attempts, self.max_tokens, self.batch_size) < 1:

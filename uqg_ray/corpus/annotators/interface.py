@@ -38,7 +38,7 @@ class AnnotatorSettings:
     kind: Literal["huggingface", "spacy", "stanza"] = "huggingface"
     model: str = ""  # a name or a folder; empty for the kind's usual English model
     language: str = "en"  # Stanza's language code; the other kinds' models know their own
-    batch_size: int = 16  # texts, or windows of text, in one pass
+    batch_size: int = field(default=16, compare=False)  # texts, or windows of text, in one pass
     labels: dict[str, str] = field(default_factory=_CONLL_LABELS.copy)  # the model's label -> OntoNotes'
     # For Hugging Face models only:
     window_tokens: int = 256

@@ -86,7 +86,7 @@ class Asker(Worker):
 def question_row(case: Case, question: str, score: float, strategy: str) -> Row:
     context, answer = case
     return {
-        "id": answer.id,
+        "id": f"{answer.id}-{strategy}",
         "title": context["title"],
         "context": context["context"],
         "question": question,

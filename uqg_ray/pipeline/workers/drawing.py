@@ -16,7 +16,7 @@ from uqg_ray.storage import Location
 class Sample:
     """Contexts stand round a circle in a seeded order, and a sample takes the first `size` from `start`.
 
-    So samples that start apart are disjoint where the corpus is large enough, and none depends on another's size.
+    So samples that start apart are disjoint in a large corpus, and none depends on another's size.
     """
 
     start: float  # from 0 to 1

@@ -85,8 +85,10 @@ class AskEachAssistant(AskGenerators):
 
     def map(self, rows: list[Row], dropped: Counter[str]) -> list[Row]:
         cases = list(self.choice.cases(rows, dropped))
-        return [
-            row
+        spoken = [
+            self.decode(replace(self.teacher, assistants=[assistant]), cases, name)
             for name, assistant in zip(self.names, self.teacher.assistants, strict=True)
-            for row in self.decode(replace(self.teacher, assistants=[assistant]), cases, name)
         ]
+        return [
+            row for rows in zip(*spoken, strict=True) for row in rows
+        ]  # in turn, so a limit keeps them even

@@ -13,6 +13,7 @@ from uqg_ray.corpus.contexts import BrokenFile, CorpusSettings, read_contexts
 from uqg_ray.corpus.sources import Source
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.distributed.work import Worker
+from uqg_ray.errors import UserError
 from uqg_ray.identity import digest, text_digest
 from uqg_ray.pipeline.workers.rows import ANNOTATED, CONTEXTS
 from uqg_ray.storage import Location
@@ -63,6 +64,10 @@ class Read(Worker):
                     for context in read_contexts(file, self.settings, own):
                         pickle.dump(vars(context), spool)
                 except BrokenFile as error:
+                    if isinstance(error.__cause__, FileNotFoundError):
+                        raise UserError(
+                            f"a worker cannot see {file.uri}; every node must reach the corpus"
+                        ) from None
                     dropped[f"{BROKEN}{error}"] += 1
                     continue
                 dropped.update(own)
