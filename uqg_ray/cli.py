@@ -31,7 +31,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def program() -> int:
-    """`main`, with standard error kept from Ray's C++ core, which raises false alarms and has its own logs."""
+    """`main`, with standard error kept from Ray's C++ core, which raises false alarms and has its logs."""
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
     faulthandler.enable()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
@@ -179,8 +179,7 @@ def _show_result(result: "uqg_ray.Result") -> None:
     print()
     for reader, files in result.metrics.items():
         for file, scores in files.items():
-            print(
-                f"{reader} on {file}: F1 {scores['f1']:.1f}, exact match {scores['exact_match']:.1f} ({scores['total']:,} questions)"
-            )
+            summary = "F1 {f1:.1f}, exact match {exact_match:.1f} ({total:,} questions)".format(**scores)
+            print(f"{reader} on {file}: {summary}")
     for name, place in (result.outputs or {"run": result.folder}).items():
         print(f"{name + ':':<11}{place}")

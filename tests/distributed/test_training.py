@@ -59,7 +59,10 @@ def train(encoder, tmp_path):
         learner = Mortal(Pretrained.named(encoder()), Layout(), trap=str(tmp_path / "trap"))
         with Runner(folder, Recipe(precision="fp32", resources=Resources(**resources))) as runner:
             manifest = runner.train("model", learner, data, SCHEDULE)
-        assert set(os.listdir((tmp_path / "run" / manifest.model).parent)) == {"model", "trained.json"}
+        assert {path.name for path in (tmp_path / "run" / manifest.model).parent.iterdir()} == {
+            "model",
+            "trained.json",
+        }
         return manifest.figures, load_file(tmp_path / "run" / manifest.model / "model.safetensors")
 
     return train

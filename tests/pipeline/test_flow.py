@@ -116,9 +116,8 @@ def test_a_changed_setting_redoes_only_what_depends_on_it_and_a_failure_loses_no
     uqg_ray.run(folder, set=["questions.min_score=0", "questions.answers=1"], until="questions")
     assert {stage for stage, time in manifests(folder).items() if time != before[stage]} == {"questions"}
     assert questions_in(folder, "student").items() < questions.items()
-    assert not {"reader", "finetuned", "metrics.json"} & set(
-        os.listdir(folder)
-    )  # made from the old questions
+    made_from_the_old_questions = ("reader", "finetuned", "metrics.json")
+    assert not any((folder / name).exists() for name in made_from_the_old_questions)
 
 
 def test_a_students_folder_asks_the_same_whatever_the_shards_actors_and_batches(run, files, tmp_path):
