@@ -31,11 +31,10 @@ def for_inference(model: Model, precision: Precision) -> Model:
     dtype = compute_dtype(precision, device)
     keep_freed_memory()
     model.to(device, dtype).eval().requires_grad_(False)
-    if device.type == "cpu" and dtype == torch.bfloat16 and _cpu_has_bf16():
-        for parent in list(model.modules()):
-            for name, child in parent.named_children():
-                if type(child) is nn.Linear:
-                    setattr(parent, name, _PackedLinear(child))
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            if type(child) is nn.Linear:
+                setattr(parent, name, FrozenLinear(child.weight, child.bias))
     return model
 
 
@@ -51,13 +50,16 @@ def _cpu_has_bf16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-class _PackedLinear(nn.Module):
-    """Weights already in oneDNN's layout. `nn.Linear` converts on every call, which small batches feel."""
+class FrozenLinear(nn.Module):
+    """On a CPU, bf16 weights are put in oneDNN's layout once. `nn.Linear` converts them on every call."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight, 128)
-        self.bias = linear.bias
+        packs = weight.is_cpu and weight.dtype == torch.bfloat16 and _cpu_has_bf16()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 128) if packs else weight
+        self.bias = bias
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
+        if self.weight.is_mkldnn:
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
+        return nn.functional.linear(x, self.weight, self.bias)

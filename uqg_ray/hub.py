@@ -10,31 +10,47 @@ from uqg_ray.identity import digest
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
+_NEEDED = {
+    "config.json": ["config.json"],
+    "tokenizer": ["tokenizer.json", "vocab.*", "*.model"],
+    "PyTorch weights": _WEIGHTS,
+}
 
 
 @functools.cache
 def model_folder(name: str) -> Path:
     """Where the model's files are. The network is used only if they are not on this machine yet."""
-    if (folder := Path(name).expanduser()).is_dir():
-        if not (folder / "config.json").is_file():
-            raise UserError(f"{name} is not a model folder: it has no config.json")
-        return folder
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        try:
+            folder = _snapshot(name)
+        except (OSError, ValueError) as error:
+            reason = first_line(error)
+            raise UserError(
+                f"unknown model {name}: not a folder, nor to be had from Hugging Face ({reason})"
+            ) from error
+    if lacking := _lacking(folder):
+        raise UserError(f"{name} is not a whole model: it has no {lacking}")
+    return folder
 
+
+def _snapshot(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
-    try:
-        for offline in (True, False):
-            for weights in _WEIGHTS:
-                with contextlib.suppress(*([OSError] if offline else [])):
-                    patterns = [*_SMALL_FILES, weights]
-                    folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=offline))
-                    if any(folder.glob(weights)):
-                        return folder
-    except (OSError, ValueError) as error:
-        raise UserError(
-            f"unknown model {name}: not a folder, and Hugging Face did not supply it ({first_line(error)})"
-        ) from error
-    raise UserError(f"the model {name} has no PyTorch weights")
+    with contextlib.suppress(OSError):
+        cached = snapshot_download(name, allow_patterns=[*_SMALL_FILES, _WEIGHTS[0]], local_files_only=True)
+        if not _lacking(Path(cached)):
+            return Path(cached)
+    for weights in _WEIGHTS:
+        folder = Path(snapshot_download(name, allow_patterns=[*_SMALL_FILES, weights]))
+        if any(folder.glob(weights)):
+            break
+    return folder
+
+
+def _lacking(folder: Path) -> str | None:
+    absent = (part for part, patterns in _NEEDED.items() if not any(any(folder.glob(p)) for p in patterns))
+    return next(absent, None)
 
 
 @functools.cache

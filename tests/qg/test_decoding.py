@@ -10,6 +10,7 @@ from uqg_ray.qg.decoding import GIVEN, Teacher
 from uqg_ray.qg.layout import Steps, pack
 from uqg_ray.qg.learners import StudentLearner
 from uqg_ray.qg.losses import distillation_loss
+from uqg_ray.qg.memory import new_memory
 from uqg_ray.qg.penalties import Penalties
 from uqg_ray.qg.pretrained import pretrained_discriminator
 from uqg_ray.qg.routing import at_random, by_frequency
@@ -163,3 +164,19 @@ def test_the_loss_is_kl_from_the_teacher_unless_reversed():
         (q * (q / p).log()).sum().item(), rel=1e-4
     )
     assert distillation_loss(p.log()[None], *top, "teacher-student").item() == pytest.approx(0, abs=1e-6)
+
+
+def test_slots_are_halved_when_memory_runs_out(encoder, monkeypatch):
+    model, tried = teacher(encoder()), []
+    asked = requests(model.assistants[0])
+    expected = model.decode(asked)
+
+    def small_memory(model, slots, longest):
+        tried.append(slots)
+        if slots > 4:
+            raise torch.OutOfMemoryError
+        return new_memory(model, slots, longest)
+
+    monkeypatch.setattr("uqg_ray.qg.decoding.new_memory", small_memory)
+    assert_same(model.decode(asked), expected)
+    assert sorted(set(tried)) == [3, 6, 13]

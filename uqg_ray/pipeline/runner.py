@@ -2,16 +2,14 @@
 
 import contextlib
 import logging
-import math
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
-
-from tqdm import tqdm
 
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.datasets.shards import Shard, open_shard, read_rows, write_shard
@@ -20,6 +18,7 @@ from uqg_ray.distributed.work import Task, Training, Worker
 from uqg_ray.errors import UserError
 from uqg_ray.identity import digest
 from uqg_ray.learning import Learner, Schedule
+from uqg_ray.pipeline import progress
 from uqg_ray.pipeline.folder import FORMAT, Manifest, RunFolder
 from uqg_ray.pipeline.recipe import Recipe
 
@@ -59,10 +58,10 @@ class Runner(contextlib.ExitStack):
             )
             if not manifest.rows:
                 raise UserError(
-                    f"the {name} stage yielded no rows{_reasons(manifest)}" + (hint and f"; {hint}")
+                    f"the {name} stage yielded no rows{progress.reasons(manifest)}" + (hint and f"; {hint}")
                 )
             self.folder.commit(name, manifest)
-            _log.info("%s: %s", name, _summary(manifest))
+            _log.info("%s: %s", name, progress.summary(manifest))
         return manifest
 
     def map(
@@ -121,8 +120,8 @@ class Runner(contextlib.ExitStack):
                     folder=self.root / path,
                 )
                 pool = training_pool(resources, self.connect(), schedule.batch_size)
-                with _progress(name, schedule.steps(data.rows), "step") as bar:
-                    train(job, pool, lambda progress: _show_training(bar, progress))
+                with progress.bar(name, schedule.steps(data.rows), "step") as bar:
+                    train(job, pool, partial(progress.show_training, bar))
             trained = record.read_json()
             figures = trained["figures"]
             return Manifest(
@@ -140,14 +139,10 @@ class Runner(contextlib.ExitStack):
         present = (self.root / f"stages/{name}/shards").names()
         missing = {task.path: task for task in tasks if task.path.rpartition("/")[2] not in present}
         made: dict[str, Shard] = {}
-        with contextlib.ExitStack() as stack:
-            arriving: Iterator[Shard] | None = None
+        # The generator starts Ray only if it is asked for a shard.
+        with contextlib.closing(self._make(name, worker, [*missing.values()])) as arriving:
             for task in tasks:
                 while task.path in missing and task.path not in made:
-                    if arriving is None:
-                        arriving = stack.enter_context(
-                            contextlib.closing(self._make(name, worker, [*missing.values()]))
-                        )
                     shard = next(arriving)
                     made[shard.path] = shard
                 yield made.get(task.path) or open_shard(self.root, task.path)
@@ -157,7 +152,7 @@ class Runner(contextlib.ExitStack):
 
         pool = actor_pool(self.recipe.resources, self.connect(), len(tasks), model=worker.uses_model)
         with (
-            _progress(name, len(tasks), "shard") as bar,
+            progress.bar(name, len(tasks), "shard") as bar,
             contextlib.closing(map_tasks(worker, tasks, self.root, pool)) as shards,
         ):
             rows, started = 0, time.perf_counter()
@@ -173,66 +168,10 @@ class Runner(contextlib.ExitStack):
         left = limit or sys.maxsize
         for shard in shards:
             if shard.rows > left:
-                path, rows = (
-                    f"{shard.path.removesuffix('.parquet')}-{left}.parquet",
-                    read_rows(self.root, [shard]),
-                )
+                path = f"{shard.path.removesuffix('.parquet')}-{left}.parquet"
+                rows = islice(read_rows(self.root, [shard]), left)
                 dropped = Counter(shard.dropped) + Counter({"over the limit": shard.rows - left})
-                shard = write_shard(self.root, path, islice(rows, left), worker.schema, dropped)
+                shard = write_shard(self.root, path, rows, worker.schema, dropped)
             yield shard
             if not (left := left - shard.rows):
                 return
-
-
-def _progress(name: str, total: int, unit: str) -> tqdm:
-    """A bar in a terminal, and a line now and then in a log."""
-    if sys.stderr.isatty():
-        return tqdm(desc=name, total=total, unit=unit, leave=False, dynamic_ncols=True)
-    layout = "{desc}: {n_fmt} of {total_fmt} {unit}s, {rate_fmt}, {remaining} left{postfix}"
-    return tqdm(
-        desc=name,
-        total=total,
-        unit=unit,
-        bar_format=layout,
-        mininterval=30,
-        miniters=1,
-        maxinterval=math.inf,
-        delay=30,
-        leave=False,
-        file=_Lines(),
-    )
-
-
-class _Lines:
-    """Turns tqdm's redrawing into plain lines."""
-
-    def write(self, text: str) -> None:
-        if line := text.strip():
-            _log.info("%s", line)
-
-    def flush(self) -> None:
-        pass
-
-
-def _show_training(bar: tqdm, progress: dict[str, Any]) -> None:
-    bar.total = progress["steps"]
-    bar.set_postfix_str(f"loss {progress['loss']:.3f}", refresh=False)
-    bar.update(progress["step"] - bar.n)
-
-
-def _summary(manifest: Manifest) -> str:
-    notes = {
-        "drawn": "{:,} of them drawn for the final questions",
-        "yield": "a yield of {:.1%}",
-        "held_out_accuracy": "held-out accuracy {:.1%}",
-    }
-    told = [
-        form.format(value) for key, form in notes.items() if (value := manifest.figures.get(key)) is not None
-    ]
-    done = f"{'trained on ' * bool(manifest.model)}{manifest.rows:,} rows in {manifest.seconds:.0f} s"
-    return ", ".join([done, *told]) + _reasons(manifest)
-
-
-def _reasons(manifest: Manifest) -> str:
-    reasons = ", ".join(f"{reason}: {count:,}" for reason, count in Counter(manifest.dropped).most_common())
-    return f" ({reasons})" if reasons else ""

@@ -44,7 +44,7 @@ class Teacher:
     def decode(
         self, requests: Sequence[Request], slots: int = 0, *, static: bool | None = None
     ) -> list[Decoded]:
-        """Greedy questions, in the order of the requests.
+        """Greedy questions, in the order of the requests. If GPU memory runs out, the slots are halved.
 
         With `static`, the default on a GPU, a step's shapes never change and it never waits for the device.
         """
@@ -54,9 +54,18 @@ class Teacher:
         slots = slots or (_GPU_SLOTS if first.bias.is_cuda else _CPU_SLOTS)
         if static is None:
             static = first.bias.is_cuda and first.layout.attention == "prefix"
+        slots = min(slots, len(requests))
+        while True:
+            try:
+                return self._decode(_Batch(self, requests, slots, static))
+            except torch.OutOfMemoryError:
+                if not (slots := slots // 2):
+                    raise
+
+    def _decode(self, batch: "_Batch") -> list[Decoded]:
+        requests, static = batch.requests, batch.static
         # Neighbours of like length waste little on padding. Requests are taken from the end.
         waiting = sorted(range(len(requests)), key=lambda i: sum(map(len, requests[i].passage)))
-        batch = _Batch(self, requests, min(slots, len(requests)), static)
         results: dict[int, Decoded] = {}
         while waiting or batch.live:
             free = batch.slots - len(batch.live)

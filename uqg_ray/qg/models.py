@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from uqg_ray.errors import UserError
+from uqg_ray.hardware import FrozenLinear
 from uqg_ray.qg.encoder import Encoder, Shape
 from uqg_ray.qg.layout import Inputs, Layout, Passage, Prompt, prompt
 from uqg_ray.qg.vocabulary import SpecialTokens, Vocabulary
@@ -89,14 +90,14 @@ class Generator(QuestionModel):
         self.norm = nn.LayerNorm(shape.width, shape.norm_epsilon)
         self.bias = nn.Parameter(torch.zeros(shape.vocabulary))
 
-    def head(self, hidden: Tensor, output: tuple[Tensor, Tensor] | None = None) -> Tensor:
-        """Logits over the vocabulary, or over the part of it that `output_layer` gave."""
-        return F.linear(
-            self.norm(F.gelu(self.dense(hidden))), *(output or (self.encoder.words.weight, self.bias))
-        )
+    def head(self, hidden: Tensor, output: nn.Module | None = None) -> Tensor:
+        """Logits over the vocabulary, or from a layer that `output_layer` gave."""
+        hidden = self.norm(F.gelu(self.dense(hidden)))
+        return output(hidden) if output else F.linear(hidden, self.encoder.words.weight, self.bias)
 
-    def output_layer(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        return self.encoder.words.weight[tokens], self.bias[tokens]
+    def output_layer(self, tokens: Tensor | slice) -> nn.Module:
+        """For decoding, over these tokens alone."""
+        return FrozenLinear(self.encoder.words.weight[tokens], self.bias[tokens])
 
     def details(self) -> dict[str, Any]:
         return {"own_tokens": self.own_tokens}

@@ -46,7 +46,9 @@ def penalise(
     endings: Tensor,  # the columns of `ending_tokens`
 ) -> Tensor:
     """Log-probabilities after all the penalties."""
-    logits = (logits.float() / penalties.temperature).masked_fill_(bans, -torch.inf)
+    logits = logits.to(torch.float32, copy=True).masked_fill_(bans, -torch.inf)
+    if penalties.temperature != 1:  # a pass over the whole vocabulary is worth saving
+        logits /= penalties.temperature
     real = torch.arange(said.shape[1], device=said.device) < count[:, None]
     said = torch.where(real, said, said[:, :1])
     logits.scatter_(1, said, logits.gather(1, said) - math.log(penalties.repeat))  # once, however often said

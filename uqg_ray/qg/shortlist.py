@@ -37,8 +37,8 @@ class Columns:
         self.tokens = listed.nonzero()[:, 0].to(device)  # a column's token
         self.endings = self.of[sorted(endings)]
 
-    def output_layer(self, assistant: Generator) -> tuple[Tensor, Tensor] | None:
-        return assistant.output_layer(self.tokens) if self.penalties.shortlist else None
+    def output_layer(self, assistant: Generator) -> torch.nn.Module:
+        return assistant.output_layer(self.tokens if self.penalties.shortlist else slice(None))
 
     def bans(self, requests: Sequence[Request]) -> Tensor:
         """[requests, columns], true where a question must not use a token."""
