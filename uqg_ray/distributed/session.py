@@ -13,7 +13,9 @@ import ray
 from ray._private import ray_constants
 
 _WORKER_ENVIRONMENT = {
-    "MALLOC_ARENA_MAX": "1",  # Ray Train runs the loop in a thread, whose own arena would not keep its memory
+    # glibc's caches of small blocks keep freed tensors from merging, so the heap would grow with every new
+    # batch shape. And Ray Train runs the loop in a thread, whose own arena would not keep its memory.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0:glibc.malloc.arena_max=1",
     "TRANSFORMERS_VERBOSITY": "error",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
 }
