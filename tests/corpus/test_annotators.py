@@ -94,10 +94,9 @@ def test_what_is_not_installed_names_its_command(monkeypatch):
         fetch_annotator(AnnotatorSettings(kind="spacy"))
 
 
-def test_a_model_for_another_task_is_refused(tmp_path):
-    (tmp_path / "config.json").write_text('{"architectures": ["BertForMaskedLM"]}')
+def test_a_model_for_another_task_is_refused(encoder):
     with pytest.raises(UserError, match="not a token classification model"):
-        fetch_annotator(AnnotatorSettings(model=str(tmp_path)))
+        fetch_annotator(AnnotatorSettings(model=encoder()))
 
 
 def test_stanza_downloads_only_what_is_missing(models, tmp_path, monkeypatch):

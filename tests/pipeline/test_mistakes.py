@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 
 import pytest
 
@@ -79,3 +80,8 @@ def test_a_folder_that_is_not_this_commands_is_left_alone(refusal, tmp_path):
 def test_predictions_for_other_questions_are_not_scored_as_zero(refusal, tmp_path):
     (tmp_path / "said.json").write_text('{"elsewhere": "Oslo"}')
     assert "no id in said.json" in refusal("evaluate {gold} --predictions said.json")
+
+
+def test_a_model_without_its_tokenizer_is_refused(refusal, encoder, tmp_path):
+    shutil.copytree(encoder(), tmp_path / "half", ignore=shutil.ignore_patterns("tokenizer*", "vocab*"))
+    assert "it has no tokenizer" in refusal("train --data {labels} --out run --init half")

@@ -1,9 +1,11 @@
 """`bench`: each comparison, with its target."""
 
+import contextlib
 import importlib.util
 import logging
 import os
 import platform
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -40,7 +42,8 @@ def bench(corpus: Sequence[str | os.PathLike[str]] = (), *, random_weights: bool
     else:
         targets = targets_in(sample_paragraphs())
     device = best_device()
-    with tempfile.TemporaryDirectory() as scratch:
+    # The Trainer imports DeepSpeed, which greets standard output.
+    with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(sys.stderr):
         models = random_models(Path(scratch)) if random_weights else real_models()
         comparisons = []
         for comparison in Bench(models, targets, _GPU_SCALE if device.type == "cuda" else 1).comparisons():
@@ -70,7 +73,7 @@ class Bench:
 
     def teachers(self) -> Iterator[Comparison]:
         name = self.models["base"]
-        fast = self.rate(ours.asking(ours.teacher(name)), 128)
+        fast = self.rate(ours.asking(ours.teacher(name)), 256)
         paper = rate(peers.paper_schedule(name), self.targets, 1, warm_up=self.scale > 1)
         yield _compared("Teacher, BERT-base", fast, "the paper's schedule", paper, 200)
         full = self.rate(ours.asking(ours.teacher(name, attention="full")), 32)

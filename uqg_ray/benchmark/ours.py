@@ -1,16 +1,18 @@
 """Our side: text in and text out, through the code that the stages use."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
 import torch
 
-from uqg_ray.benchmark.workload import TOKENS
+from uqg_ray.benchmark.workload import TOKENS, single_threaded
 from uqg_ray.hardware import best_device, compute_dtype, for_inference
 from uqg_ray.learning import Learner, Row, Schedule
 from uqg_ray.qg.asking import Target, ask
-from uqg_ray.qg.decoding import Teacher
+from uqg_ray.qg.decoding import Decoded, Teacher
 from uqg_ray.qg.layout import Layout, passage
 from uqg_ray.qg.models import Generator
 from uqg_ray.qg.pretrained import pretrained_discriminator, pretrained_generator
@@ -33,8 +35,16 @@ def teacher(name: str, **layout: Any) -> Teacher:
     return Teacher(assistants, judge, "discriminator", top_k=10)
 
 
-def asking(model: Teacher) -> Callable[[list[Target]], object]:
-    return lambda targets: list(ask(model, targets))
+def asking(model: Teacher) -> Callable[[list[Target]], list[tuple[str, Decoded]]]:
+    """On a CPU, each core takes a share by itself, as the stages' actors do."""
+
+    def write(targets: list[Target]) -> list[tuple[str, Decoded]]:
+        with single_threaded() as threads, ThreadPoolExecutor(threads) as pool:
+            size = -(-len(targets) // (threads if best_device().type == "cpu" else 1))
+            shares = (targets[start : start + size] for start in range(0, len(targets), size))
+            return list(chain.from_iterable(pool.map(lambda share: list(ask(model, share)), shares)))
+
+    return write
 
 
 def training(learner: Learner, batch_size: int) -> Callable[[list[Row]], None]:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 import transformers as hf
 
-from uqg_ray.benchmark.workload import TOKENS
+from uqg_ray.benchmark.workload import TOKENS, single_threaded
 from uqg_ray.hardware import best_device, compute_dtype
 from uqg_ray.hub import model_folder
 from uqg_ray.learning import Row
@@ -70,11 +70,12 @@ def t5_ctranslate2(name: str) -> Translate:
 
     folder, device = model_folder(name), best_device().type
     tokenizer = hf.AutoTokenizer.from_pretrained(folder)
-    with tempfile.TemporaryDirectory() as converted:
+    # CTranslate2 sets the thread count of the OpenMP library that it shares with torch.
+    with tempfile.TemporaryDirectory() as converted, single_threaded() as threads:
         ctranslate2.converters.TransformersConverter(str(folder)).convert(
             converted, quantization="int8", force=True
         )
-        replicas = torch.get_num_threads() if device == "cpu" else 1
+        replicas = threads if device == "cpu" else 1
         model = ctranslate2.Translator(
             converted, device, compute_type="int8", inter_threads=replicas, intra_threads=1
         )

@@ -1,5 +1,6 @@
 """The paragraphs and answers that every side is timed on, and how a side is timed."""
 
+import contextlib
 import json
 import re
 import time
@@ -56,6 +57,17 @@ def as_row(target: Target) -> Row:
         "sentence_start": target.sentence[0],
         "sentence_end": target.sentence[1],
     }
+
+
+@contextlib.contextmanager
+def single_threaded() -> Iterator[int]:
+    """Gives the number of threads that torch had, and gives them back to it afterwards."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield threads
+    finally:
+        torch.set_num_threads(threads)
 
 
 def rate(work: Callable[[list[Any]], object], items: Sequence[Any], count: int, warm_up: int) -> float:

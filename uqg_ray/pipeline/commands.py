@@ -136,8 +136,8 @@ def train(
     inherited = start and (start.location / "recipe.json").exists() and model_recipe(str(start.location))
     settings = load_recipe(recipe or folder.recipe() or inherited or "quick", set)
     name = init or settings.reader.model
-    if not start:
-        checks.check_reader(name)
+    if not start or start.location.is_local:
+        checks.check_reader(start.location.path if start else name)
 
     folder.begin("train", as_table(settings), data=paths, init=str(start.location) if start else init)
     with Runner(folder, settings) as runner:
