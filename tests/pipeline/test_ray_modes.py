@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -84,6 +85,22 @@ def test_an_embedded_ray_keeps_to_loopback_and_trains_with_no_compiler(files, en
     assert head_configurations == {"{}"}  # which keeps the head from asking cloud metadata services
     assert not (home / ".ray").exists()
     assert (tmp_path / "out/reader/model.safetensors").exists()
+
+
+def test_ctrl_c_during_training_gets_one_line_and_its_own_status(files, encoder, tmp_path):
+    command = [sys.executable, "-m", "uqg_ray", "train", "--data", files["labels"], "--out", str(tmp_path)]
+    command += ["--set", f"reader.model={encoder()}", "--set", "reader.training.min_steps=20000"]
+    driver = subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell job ignores it
+    )
+    while driver.poll() is None and not any(tmp_path.glob("stages/reader/*/progress.json")):
+        time.sleep(0.3)
+    driver.send_signal(signal.SIGINT)
+    messages = driver.communicate(timeout=120)[1]
+    assert (driver.returncode, messages.splitlines()[-1]) == (130, "uqg: interrupted; finished work is kept")
 
 
 @pytest.fixture

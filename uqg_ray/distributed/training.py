@@ -1,7 +1,6 @@
 """Running the training loop on Ray Train."""
 
 import contextlib
-import signal
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -29,6 +28,11 @@ class _OwnProcessGroup(BackendConfig):
     backend_cls = _SharedDevices
 
 
+class _Trainer(DataParallelTrainer):
+    def _register_sigint_handler(self, controller: object) -> None:
+        """Ray's handler would end the whole process without a word, and stay in place after training."""
+
+
 def train(job: Training, pool: Pool, on_progress: Callable[[dict[str, Any]], None]) -> None:
     """Returns when the job's folder holds the model. A restart resumes from the last checkpoint."""
 
@@ -44,7 +48,7 @@ def train(job: Training, pool: Pool, on_progress: Callable[[dict[str, Any]], Non
             refusal.write_json(str(error))
 
     keep_off_the_terminal("ray.train")
-    trainer = DataParallelTrainer(
+    trainer = _Trainer(
         work,
         backend_config=_OwnProcessGroup(),
         scaling_config=ray.train.ScalingConfig(
@@ -60,27 +64,12 @@ def train(job: Training, pool: Pool, on_progress: Callable[[dict[str, Any]], Non
         ),
     )
     (job.folder / "ray").remove()  # what Ray kept of an earlier attempt; our checkpoint lies beside it
-    with _watching(job.folder / "progress.json", on_progress), _interruptible():
+    with _watching(job.folder / "progress.json", on_progress):
         trainer.fit()
     if message := refusal.read_json():
         raise UserError(message)
     for scaffold in ("ray", "checkpoint", "progress.json"):
         (job.folder / scaffold).remove()
-
-
-@contextlib.contextmanager
-def _interruptible() -> Iterator[None]:
-    """Ray Train answers Ctrl-C by exiting with status 0, and leaves that handler in place afterwards."""
-    handler = signal.getsignal(signal.SIGINT)
-    try:
-        yield
-    except SystemExit as stop:
-        if stop.code:
-            raise
-        raise KeyboardInterrupt from None
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)
 
 
 @contextlib.contextmanager
