@@ -25,6 +25,12 @@ def compute_dtype(precision: Precision, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def for_training(precision: Precision, device: torch.device) -> torch.autocast:
+    """Within this, products are in the compute precision, while weights and moments stay in fp32."""
+    enabled = compute_dtype(precision, device) == torch.bfloat16
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
 def for_inference(model: Model, precision: Precision) -> Model:
     """Move a model to the best device and precision, in place. It can't be trained or saved afterwards."""
     device = best_device()

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from uqg_ray.benchmark.workload import TOKENS, single_threaded
-from uqg_ray.hardware import best_device, compute_dtype, for_inference
+from uqg_ray.hardware import best_device, for_inference, for_training
 from uqg_ray.learning import Learner, Row, Schedule
 from uqg_ray.qg.asking import Target, ask
 from uqg_ray.qg.decoding import Decoded, Teacher
@@ -56,7 +56,7 @@ def training(learner: Learner, batch_size: int) -> Callable[[list[Row]], None]:
         rows = sorted(rows, key=learner.length)
         for start in range(0, len(rows), batch_size):
             batch = [tensor.to(device) for tensor in learner.collate(rows[start : start + batch_size])]
-            with torch.autocast(device.type, torch.bfloat16, compute_dtype("auto", device) == torch.bfloat16):
+            with for_training("auto", device):
                 loss = learner(*batch).mean()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(learner.parameters(), 1.0)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.distributed.work import Training
-from uqg_ray.hardware import compute_dtype
+from uqg_ray.hardware import for_training
 from uqg_ray.learning import Learner
 from uqg_ray.storage import Location
 
@@ -29,9 +29,8 @@ class Engine:
         self.weights = {
             name: weight for name, weight in self.learner.named_parameters() if weight.requires_grad
         }
-        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = (
-            False  # or the first start needs a C++ compiler
-        )
+        # Or the first start needs a C++ compiler.
+        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         self.deepspeed, *_ = deepspeed.initialize(
             model=_Autocast(self),
             optimizer=self.adam,
@@ -45,16 +44,13 @@ class Engine:
             self.deepspeed.enable_backward_allreduce = False  # it would copy every gradient, to average one
 
     def autocast(self) -> torch.autocast:
-        """Weights and moments stay in fp32; products are in bf16 where the hardware has it."""
-        dtype = compute_dtype(self.job.precision, self.device)
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
+        return for_training(self.job.precision, self.device)
 
     def step(self, batch: Sequence[Row], rate: float) -> float:
         """Learn from this worker's share of a batch, and return the whole batch's mean loss."""
         share = batch[self.rank :: self.world]
-        tensors = self.learner.collate(
-            share or batch[:1]
-        )  # a worker with no share still joins the collectives
+        # A worker with no share still joins the collectives.
+        tensors = self.learner.collate(share or batch[:1])
         losses = self.deepspeed(*(tensor.to(self.device) for tensor in tensors)) * bool(share)
         totals = torch.stack([losses.detach().sum(), losses.new_tensor(len(losses) * bool(share))])
         dist.all_reduce(totals)
