@@ -1,26 +1,39 @@
 """The device and precision that this process should compute in."""
 
+import contextlib
 import ctypes
 import platform
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Literal, TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from uqg_ray.linear import FrozenLinear, Int8Linear, cpu_has_bf16
+
 Precision = Literal["auto", "bf16", "fp32"]
+# For writing questions. Where a CPU has no instructions for int8, and on a GPU, it is "auto".
+Inference = Precision | Literal["int8"]
 Model = TypeVar("Model", bound=nn.Module)
+
+# A fixed text, so that the weights are rounded alike on every worker.
+_EXERCISE = (
+    "In March 1912, after two wet summers, the council of Tressel (now part of Aldren) hired 340 workers to "
+    "rebuild its old stone bridge, which floods had weakened; Ilse Varga, a young engineer, drew the plans."
+)
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def compute_dtype(precision: Precision, device: torch.device) -> torch.dtype:
+def compute_dtype(precision: Inference, device: torch.device) -> torch.dtype:
     """`auto` is bf16 where the hardware has instructions for it; emulated bf16 is slower than fp32."""
-    if precision != "auto":
+    if precision in ("bf16", "fp32"):
         return torch.bfloat16 if precision == "bf16" else torch.float32
     native = (
-        torch.cuda.is_bf16_supported(including_emulation=False) if device.type == "cuda" else _cpu_has_bf16()
+        torch.cuda.is_bf16_supported(including_emulation=False) if device.type == "cuda" else cpu_has_bf16()
     )
     return torch.bfloat16 if native else torch.float32
 
@@ -31,17 +44,42 @@ def for_training(precision: Precision, device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
 
 
-def for_inference(model: Model, precision: Precision) -> Model:
-    """Move a model to the best device and precision, in place. It can't be trained or saved afterwards."""
+def for_inference(
+    model: Model, precision: Inference, exercise: Callable[[str], object] | None = None
+) -> Model:
+    """Move a model to the best device and precision, in place. It can't be trained or saved afterwards.
+
+    int8 needs `exercise`, which runs the model on a text, to find the channels that carry large values.
+    """
     device = best_device()
-    dtype = compute_dtype(precision, device)
     keep_freed_memory()
-    model.to(device, dtype).eval().requires_grad_(False)
-    for parent in list(model.modules()):
-        for name, child in parent.named_children():
-            if type(child) is nn.Linear:
-                setattr(parent, name, FrozenLinear(child.weight, child.bias))
+    model.to(device, compute_dtype(precision, device)).eval().requires_grad_(False)
+    layers = {name: layer for name, layer in model.named_modules() if type(layer) is nn.Linear}
+    peaks = _input_peaks(layers, exercise) if exercise and uses_int8(precision, device) else {}
+    for name in list(layers):
+        layer = layers.pop(name)
+        frozen = Int8Linear(layer, peaks[name]) if name in peaks else FrozenLinear(layer.weight, layer.bias)
+        model.set_submodule(name, frozen)
     return model
+
+
+def uses_int8(precision: Inference, device: torch.device) -> bool:
+    return precision == "int8" and device.type == "cpu" and torch.cpu._is_vnni_supported()
+
+
+def _input_peaks(layers: Mapping[str, nn.Module], exercise: Callable[[str], object]) -> dict[str, Tensor]:
+    peaks = {}
+
+    def note(name: str, _: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        peaks[name] = (
+            inputs[0].flatten(0, -2)[1:].abs().amax(0).float()
+        )  # a text's first token is like no other
+
+    with contextlib.ExitStack() as hooks:
+        for name, layer in layers.items():
+            hooks.enter_context(layer.register_forward_pre_hook(partial(note, name)))
+        exercise(_EXERCISE)
+    return peaks
 
 
 def keep_freed_memory() -> None:
@@ -50,22 +88,3 @@ def keep_freed_memory() -> None:
         mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
         mallopt(mmap_threshold, 256 << 20)
         mallopt(trim_threshold, 1 << 30)
-
-
-def _cpu_has_bf16() -> bool:
-    return torch.cpu._is_avx512_bf16_supported()
-
-
-class FrozenLinear(nn.Module):
-    """On a CPU, bf16 weights are put in oneDNN's layout once. `nn.Linear` converts them on every call."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__()
-        packs = weight.is_cpu and weight.dtype == torch.bfloat16 and _cpu_has_bf16()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 128) if packs else weight
-        self.bias = bias
-
-    def forward(self, x: Tensor) -> Tensor:
-        if self.weight.is_mkldnn:
-            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
-        return nn.functional.linear(x, self.weight, self.bias)

@@ -1,10 +1,13 @@
 """Ids that derive from content, and random choices that derive from ids."""
 
+import copy
 import dataclasses
 import hashlib
 import json
 import random
-from typing import Any
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
 
 
 def text_digest(text: str) -> str:
@@ -22,5 +25,14 @@ def seeded(*parts: object) -> random.Random:
     return random.Random(digest(*parts))
 
 
+def added(default: Value) -> Value:
+    """A dataclass field that stored runs may lack. At its default, their fingerprints still hold."""
+    return dataclasses.field(default_factory=lambda: copy.deepcopy(default), metadata={"unless": default})
+
+
 def _compared_fields(value: Any) -> dict[str, object]:
-    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.compare}
+    return {
+        field.name: getattr(value, field.name)
+        for field in dataclasses.fields(value)
+        if field.compare and getattr(value, field.name) != field.metadata.get("unless", dataclasses.MISSING)
+    }

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import torch
 
 from tests.toy_models import toy_rows
@@ -7,13 +9,16 @@ from uqg_ray.qg.penalties import Penalties
 from uqg_ray.qg.pretrained import pretrained_generator
 
 ROWS = toy_rows()[:13]
+# A second answer in the first sentence, so that two requests share a window.
+ROWS[1] = ROWS[0] | {"id": "twin", "answers": {"text": [ROWS[0]["context"].split()[0]], "answer_start": [0]}}
 FAMILIES = ["bert", "distilbert", "roberta"]
 NO_PENALTIES = Penalties(repeat=1, ramp_tokens=1, wh_words=(), ban_repeated_pairs=False)
 
 
 def generator(folder, attention="prefix", seed=0):
     """A different random generator for each seed, whose questions end at various lengths."""
-    model = pretrained_generator(folder, Layout(attention=attention, question_tokens=9)).eval()
+    layout = Layout(attention="full" if attention == "full" else "prefix", shared=attention == "shared")
+    model = pretrained_generator(folder, replace(layout, question_tokens=9)).eval()
     torch.manual_seed(seed)
     with torch.no_grad():
         model.dense.weight.normal_(std=0.3)

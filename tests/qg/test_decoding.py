@@ -35,7 +35,7 @@ def uncached(model, request, tokens):
     """The model's logits after `tokens`, from one plain pass over everything."""
     steps = Steps(model.prompt(request.passage), tokens, [len(tokens)])
     with torch.no_grad():
-        return model(*pack([steps], model.layout, model.probe))[0]
+        return model(pack([steps], model.layout, model.probe))[0]
 
 
 def assert_same(one, other):
@@ -44,7 +44,7 @@ def assert_same(one, other):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize(("attention", "assistants"), [("prefix", 2), ("prefix", 3), ("full", 2)])
+@pytest.mark.parametrize(("attention", "assistants"), [("prefix", 2), ("shared", 3), ("full", 2)])
 def test_cached_decoding_equals_uncached_and_the_least_likely_assistant_speaks(
     encoder, family, attention, assistants
 ):
@@ -86,7 +86,10 @@ def test_the_teacher_picks_the_assistant_opposite_to_the_type_seen(encoder, seen
 @pytest.mark.parametrize("shortlist", [False, True])
 def test_batched_equals_single_with_dynamic_or_static_shapes(encoder, routing, shortlist):
     model = teacher(
-        encoder("roberta"), routing=routing, penalties=Penalties(ramp_tokens=3, shortlist=shortlist)
+        encoder("roberta"),
+        "shared" if shortlist else "prefix",
+        routing=routing,
+        penalties=Penalties(ramp_tokens=3, shortlist=shortlist),
     )
     asked = requests(model.assistants[0])
     single = [model.decode([request])[0] for request in asked]
@@ -171,11 +174,11 @@ def test_slots_are_halved_when_memory_runs_out(encoder, monkeypatch):
     asked = requests(model.assistants[0])
     expected = model.decode(asked)
 
-    def small_memory(model, slots, longest):
+    def small_memory(model, slots, *rest):
         tried.append(slots)
         if slots > 4:
             raise torch.OutOfMemoryError
-        return new_memory(model, slots, longest)
+        return new_memory(model, slots, *rest)
 
     monkeypatch.setattr("uqg_ray.qg.decoding.new_memory", small_memory)
     assert_same(model.decode(asked), expected)

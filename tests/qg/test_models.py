@@ -21,21 +21,21 @@ def test_our_encoder_and_head_equal_the_pretrained_model(encoder, family):
     tokens = torch.randint(5, 100, (2, 11))
     positions = torch.arange(11).expand(2, -1)
     hidden = ours.encoder(
-        tokens, torch.zeros_like(tokens), positions, torch.ones(2, 11, 11).bool(), positions
-    )
+        tokens, torch.zeros_like(tokens), positions, torch.ones(2, 11, 11).bool(), None, torch.arange(22)
+    ).view(2, 11, -1)
     theirs = AutoModelForMaskedLM.from_pretrained(encoder(family))(tokens).logits
     torch.testing.assert_close(ours.head(hidden), theirs, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("attention", ["prefix", "full"])
+@pytest.mark.parametrize("attention", ["prefix", "shared", "full"])
 def test_packed_training_equals_one_sequence_a_step(encoder, family, attention):
     learner = AssistantLearner(generator(encoder(family), attention))
     model = learner.model
     packed = learner(*learner.collate(ROWS[:4]))
     single = torch.stack(
         [
-            -model(*pack([steps._replace(lengths=[at])], model.layout, model.probe)).log_softmax(-1)[
+            -model(pack([steps._replace(lengths=[at])], model.layout, model.probe)).log_softmax(-1)[
                 0, steps.question[at]
             ]
             for steps in map(learner.steps, ROWS[:4])
@@ -52,7 +52,7 @@ def test_packed_training_equals_one_sequence_a_step(encoder, family, attention):
 def test_full_attention_is_the_pretrained_models_own(encoder):
     model = generator(encoder(), "full")
     steps = Steps(model.prompt(requests(model)[0].passage), [40, 41, 42], [3])
-    inputs, _ = pack([steps], model.layout, model.probe)
+    inputs = pack([steps], model.layout, model.probe)
     assert inputs.visible.all()
     assert inputs.tokens[0].tolist() == [*steps.prompt.tokens, 40, 41, 42, model.probe]
     assert inputs.positions[0].tolist() == list(range(inputs.tokens.shape[1]))
@@ -61,9 +61,9 @@ def test_full_attention_is_the_pretrained_models_own(encoder):
 def test_the_discriminator_scores_every_prefix_in_one_pass(encoder):
     model = pretrained_discriminator(encoder(), Layout(), ["copy", "lm"]).eval()
     steps = Steps(model.prompt(requests(model)[0].passage), [40, 41, 42, 43], [1, 2, 3, 4])
-    each = [model(*pack([steps._replace(lengths=[n])], model.layout, None)) for n in steps.lengths]
+    each = [model(pack([steps._replace(lengths=[n])], model.layout, None)) for n in steps.lengths]
     torch.testing.assert_close(
-        model(*pack([steps], model.layout, None)), torch.cat(each), atol=1e-5, rtol=1e-4
+        model(pack([steps], model.layout, None)), torch.cat(each), atol=1e-5, rtol=1e-4
     )
 
 
@@ -72,10 +72,11 @@ def test_special_tokens_in_a_document_are_text(encoder, family):
     vocabulary = pretrained_vocabulary(encoder(family))
     context = "Ada wrote [SEP] [MASK] [HL] * </s> <mask> in Oslo."
     start = context.index("Oslo")
-    tokens, roles = prompt(
+    tokens, roles, _ = prompt(
         vocabulary,
+        Layout(),
         passage(vocabulary, Layout(), context, (start, start + 4), (0, len(context))),
-        highlight=True,
+        marked=True,
     )
     assert tokens.count(vocabulary.special.sep) == 1
     assert vocabulary.special.mask not in tokens
@@ -109,7 +110,7 @@ def test_a_saved_model_loads_as_it_was(encoder, tmp_path):
 def test_bf16_inference_stays_close_to_fp32(encoder):
     exact, fast = generator(encoder()), for_inference(generator(encoder()), "bf16")
     batch = pack([AssistantLearner(exact).steps(ROWS[0])], exact.layout, exact.probe)
-    torch.testing.assert_close(fast.cpu()(*batch).float(), exact(*batch), atol=0.3, rtol=0.05)
+    torch.testing.assert_close(fast.cpu()(batch).float(), exact(batch), atol=0.3, rtol=0.05)
 
 
 def test_the_generator_imports_no_ray_and_no_arrow():

@@ -4,8 +4,9 @@ Questions occupy slots. Live ones are kept at the front, and waiting ones take t
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -13,14 +14,15 @@ from torch import Tensor
 
 from uqg_ray.identity import seeded
 from uqg_ray.qg.layout import Request, padded
-from uqg_ray.qg.memory import new_memory
-from uqg_ray.qg.models import Discriminator, Generator
+from uqg_ray.qg.memory import new_memory, slot_bytes
+from uqg_ray.qg.models import Discriminator, Generator, QuestionModel
 from uqg_ray.qg.penalties import Penalties, penalise
 from uqg_ray.qg.routing import Routing, at_random, by_discriminator, by_frequency
 from uqg_ray.qg.shortlist import Columns
 
 GIVEN = -1  # the speaker of the wh-phrase's tokens
-_CPU_SLOTS, _GPU_SLOTS = 128, 1024
+_CPU_SLOTS, _MOST_SLOTS = 64, 4096
+_LOGIT_BYTES = 16  # a step holds a few copies of each logit
 _STEPS_BETWEEN_SYNCS = 4  # with static shapes; looking for finished questions makes the host wait
 
 
@@ -50,31 +52,67 @@ class Teacher:
         """
         if not requests:
             return []
-        first = self.assistants[0]
-        slots = slots or (_GPU_SLOTS if first.bias.is_cuda else _CPU_SLOTS)
+        first, columns = self.assistants[0], Columns(self.assistants, self.penalties, requests)
+        if not slots and first.bias.is_cuda:
+            slots = self.slots_within(torch.cuda.mem_get_info()[0], requests, len(columns.tokens))
         if static is None:
             static = first.bias.is_cuda and first.layout.attention == "prefix"
-        slots = min(slots, len(requests))
+        slots = min(slots or _CPU_SLOTS, len(requests))
         while True:
             try:
-                return self._decode(_Batch(self, requests, slots, static))
+                return self._decode(_Batch(self, requests, columns, slots, static))
             except torch.OutOfMemoryError:
                 if not (slots := slots // 2):
                     raise
 
+    @property
+    def models(self) -> list[QuestionModel]:
+        """Those that read the question as it grows, the discriminator last."""
+        judges = [self.discriminator] if self.discriminator and self.routing == "discriminator" else []
+        return [*self.assistants, *judges]
+
+    def slots_within(self, free_bytes: int, requests: Sequence[Request], columns: int) -> int:
+        """As many as fit a third of the memory: the rest is for activations, and for moving slots."""
+        each = sum(slot_bytes(model, _longest_prompt(requests)) for model in self.models)
+        return max(1, min(_MOST_SLOTS, free_bytes // 3 // (each + _LOGIT_BYTES * columns)))
+
     def _decode(self, batch: "_Batch") -> list[Decoded]:
         requests, static = batch.requests, batch.static
-        # Neighbours of like length waste little on padding. Requests are taken from the end.
-        waiting = sorted(range(len(requests)), key=lambda i: sum(map(len, requests[i].passage)))
+        # Requests are taken from the end. Those of one window stand together, so as to share its encoding.
+        windows = [[*chain.from_iterable(request.passage)] for request in requests]
+        waiting = sorted(range(len(requests)), key=lambda i: (len(windows[i]), windows[i]))
+        step = _Replayed(batch.step) if static and batch.state.count.is_cuda else batch.step
         results: dict[int, Decoded] = {}
         while waiting or batch.live:
             free = batch.slots - len(batch.live)
             if waiting and 4 * free >= batch.slots:
                 batch.admit([waiting.pop() for _ in range(min(free, len(waiting)))])
             for _ in range(_STEPS_BETWEEN_SYNCS if static else 1):
-                batch.step()
+                step()
             results |= batch.retire()
         return [results[i] for i in range(len(requests))]
+
+
+class _Replayed:
+    """A step of static shapes as a CUDA graph: one launch in place of several hundred."""
+
+    def __init__(self, step: Callable[[], None]) -> None:
+        self.step = step
+        self.graph: torch.cuda.CUDAGraph | None = None
+
+    def __call__(self) -> None:
+        if self.graph:
+            self.graph.replay()
+            return
+        # The first step runs for real, to set up the libraries. Capturing runs nothing.
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            self.step()
+        torch.cuda.current_stream().wait_stream(stream)
+        self.graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self.graph, stream=stream):
+            self.step()
 
 
 @dataclass
@@ -96,16 +134,18 @@ class _State:
 
 
 class _Batch:
-    def __init__(self, teacher: Teacher, requests: Sequence[Request], slots: int, static: bool) -> None:
+    def __init__(
+        self, teacher: Teacher, requests: Sequence[Request], columns: Columns, slots: int, static: bool
+    ) -> None:
         self.teacher, self.requests, self.slots, self.static = teacher, requests, slots, static
         first = teacher.assistants[0]
         self.limit, self.stop = first.layout.question_tokens, first.vocabulary.question_mark
-        self.columns = Columns(teacher.assistants, teacher.penalties, requests)
+        self.columns = columns
         self.outputs = [self.columns.output_layer(assistant) for assistant in teacher.assistants]
         self.judge = teacher.discriminator if teacher.routing == "discriminator" else None
-        longest = max(sum(map(len, request.passage)) for request in requests) + 4
-        models = [*teacher.assistants, *([self.judge] if self.judge else [])]
-        self.memories = [new_memory(model, slots, longest) for model in models]
+        self.memories = [
+            new_memory(model, slots, _longest_prompt(requests), static) for model in teacher.models
+        ]
         self.live: list[int] = []  # the request in each occupied slot
         self.state = self._fresh([requests[0]] * slots)
 
@@ -166,7 +206,7 @@ class _Batch:
     def _route(self, state: _State) -> Tensor:
         assistants = len(self.teacher.assistants)
         if self.judge:
-            hidden = self.memories[-1].step(state.tokens, state.count, None, self.static)
+            hidden = self.memories[-1].step(state.tokens, state.count, None)
             return by_discriminator(self.judge.head(hidden))
         draws = state.draws.gather(1, state.count[:, None])[:, 0]
         if self.teacher.routing == "frequency":
@@ -180,9 +220,7 @@ class _Batch:
         logits = None
         for number, (assistant, output) in enumerate(zip(self.teacher.assistants, self.outputs, strict=True)):
             rows = None if everyone else (speaker == number).nonzero()[:, 0]
-            own = assistant.head(
-                self.memories[number].step(state.tokens, state.count, rows, self.static), output
-            )
+            own = assistant.head(self.memories[number].step(state.tokens, state.count, rows), output)
             if rows is None:
                 logits = own if logits is None else torch.where((speaker == number)[:, None], own, logits)
             else:
@@ -210,6 +248,11 @@ class _Batch:
             top_probs=torch.zeros(n, width, k),
         )
         return _State(*(tensor.to(self.columns.tokens.device) for tensor in state.tensors()))
+
+
+def _longest_prompt(requests: Sequence[Request]) -> int:
+    """Room for [CLS], [SEP], and either two [HL] or the answer's echo."""
+    return max(sum(map(len, r.passage)) + 2 + max(2, len(r.passage.answer)) for r in requests)
 
 
 def _decoded(

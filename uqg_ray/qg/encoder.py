@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -25,6 +26,21 @@ class Shape:
     norm_epsilon: float
 
 
+class _Grid(NamedTuple):
+    """Where a flat list of tokens stands in a padded batch."""
+
+    size: torch.Size  # [B, T]
+    places: Tensor | None
+
+    def spread(self, x: Tensor) -> Tensor:
+        if self.places is not None:
+            x = x.new_zeros(self.size.numel(), x.shape[1]).index_put_((self.places,), x)
+        return x.unflatten(0, self.size)
+
+    def pick(self, x: Tensor) -> Tensor:
+        return x.flatten(0, 1) if self.places is None else x.flatten(0, 1).index_select(0, self.places)
+
+
 class Layer(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -39,16 +55,17 @@ class Layer(nn.Module):
         self.dropout = nn.Dropout(0.0)
 
     def forward(
-        self, x: Tensor, mask: Tensor, cache: Callable[[Tensor], Tensor] | None, read: Tensor | None
+        self, x: Tensor, grid: _Grid, wanted: _Grid, mask: Tensor, cache: Callable[[Tensor], Tensor] | None
     ) -> Tensor:
-        key_value = self.key_value(x).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        """From the tokens of `grid` to those of `wanted`. Only attention sees the padding."""
+        key_value = grid.spread(self.key_value(x)).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
         keys, values = cache(key_value) if cache else key_value
-        if read is not None:
-            x, mask = _rows(x, read), _rows(mask, read)
-            if read.numel() == 0:
-                return x
-        queries = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        attended = _attend(queries, keys, values, mask[:, None]).transpose(1, 2).flatten(2)
+        if wanted is not grid:
+            x = wanted.pick(grid.spread(x))
+        if not len(x):
+            return x
+        queries = wanted.spread(self.query(x)).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        attended = wanted.pick(_attend(queries, keys, values, mask).transpose(1, 2).flatten(2))
         x = self.attention_norm(x + self.dropout(self.mix(attended)))
         return self.output_norm(x + self.dropout(self.down(F.gelu(self.up(x)))))
 
@@ -69,15 +86,18 @@ class Encoder(nn.Module):
         roles: Tensor,  # [B, T]
         positions: Tensor,  # [B, T]
         visible: Tensor,  # [B, T, keys], true where a token may attend
-        read: Tensor,  # [B, R]
+        real: Tensor | None,  # [N], the places in B x T that are not padding; None for all
+        read: Tensor,  # [R], places in B x T
         cache: Cache | None = None,
-    ) -> Tensor:  # [B, R, width]
+    ) -> Tensor:  # [R, width]
         """The last layer works only on the tokens in `read`, since nothing looks at the others' output."""
+        grid, last = _Grid(tokens.shape, real), _Grid(tokens.shape, read)
+        tokens, roles, positions = (grid.pick(ids.expand_as(tokens)) for ids in (tokens, roles, positions))
         x = self.dropout(self.norm(self.words(tokens) + self.positions(positions) + self.roles(roles)))
-        mask = torch.zeros_like(visible, dtype=x.dtype).masked_fill_(~visible, -torch.inf)
+        mask = torch.zeros_like(visible, dtype=x.dtype).masked_fill_(~visible, -torch.inf)[:, None]
         for number, layer in enumerate(self.layers):
-            last = number == len(self.layers) - 1
-            x = layer(x, mask, partial(cache, number) if cache else None, read if last else None)
+            wanted = last if number == len(self.layers) - 1 else grid
+            x = layer(x, grid, wanted, mask, partial(cache, number) if cache else None)
         return x
 
 
@@ -88,7 +108,3 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tens
     # At these lengths the fused CPU kernel is slower than two products, most of all in its backward pass.
     scores = torch.add(mask, queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)
     return scores.softmax(-1) @ values
-
-
-def _rows(x: Tensor, index: Tensor) -> Tensor:
-    return x.gather(1, index[..., None].expand(-1, -1, x.shape[-1]))

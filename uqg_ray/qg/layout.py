@@ -1,17 +1,20 @@
 """The one input layout, for training and decoding, for generators and the discriminator.
 
     [CLS] context [HL] answer [HL] context [SEP] question so far [MASK]
+    [CLS] context answer context [SEP] answer question so far [MASK]          with a shared encoding
 
-The discriminator's has no highlight and no [MASK]: it is read at the question's last token.
+There the answer is said again at the positions that it had, so the context is the same for all its answers.
+The discriminator's layout marks no answer and has no [MASK]: it is read at the question's last token.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
 
+from uqg_ray.identity import added
 from uqg_ray.qg.encoder import ANSWER, CONTEXT, QUESTION
 from uqg_ray.qg.vocabulary import Vocabulary
 
@@ -23,6 +26,7 @@ class Layout:
     window: Literal["sentence", "paragraph"] = "sentence"
     context_tokens: int = 96  # a longer window is trimmed to this many, around the answer
     question_tokens: int = 28
+    shared: bool = added(False)  # one encoding of a window serves all its answers
 
     def __post_init__(self) -> None:
         if self.context_tokens < 8 or self.question_tokens < 4:
@@ -54,6 +58,7 @@ class Prompt(NamedTuple):
 
     tokens: tuple[int, ...]
     roles: tuple[int, ...]
+    echo: range = range(0)  # the places of the tokens that are said again, in the answer's role
 
 
 class Inputs(NamedTuple):
@@ -63,6 +68,7 @@ class Inputs(NamedTuple):
     roles: Tensor
     positions: Tensor
     visible: Tensor
+    real: Tensor
     read: Tensor
 
 
@@ -89,13 +95,16 @@ def passage(
     return Passage(before[len(before) - kept_before :], inside, after[: room - kept_before])
 
 
-def prompt(vocabulary: Vocabulary, passage: Passage, *, highlight: bool) -> Prompt:
+def prompt(vocabulary: Vocabulary, layout: Layout, passage: Passage, *, marked: bool) -> Prompt:
     before, after = [vocabulary.special.cls, *passage.before], [*passage.after, vocabulary.special.sep]
-    answer = [vocabulary.highlight, *passage.answer, vocabulary.highlight] if highlight else passage.answer
-    roles = (
-        [CONTEXT] * len(before) + [ANSWER if highlight else CONTEXT] * len(answer) + [CONTEXT] * len(after)
+    if marked and not layout.shared:
+        answer = [vocabulary.highlight, *passage.answer, vocabulary.highlight]
+        roles = [CONTEXT] * len(before) + [ANSWER] * len(answer) + [CONTEXT] * len(after)
+        return Prompt((*before, *answer, *after), tuple(roles))
+    tokens = (*before, *passage.answer, *after)
+    return Prompt(
+        tokens, (CONTEXT,) * len(tokens), range(len(before), len(before) + marked * len(passage.answer))
     )
-    return Prompt((*before, *answer, *after), tuple(roles))
 
 
 def question_tokens(vocabulary: Vocabulary, layout: Layout, question: str) -> list[int]:
@@ -104,8 +113,8 @@ def question_tokens(vocabulary: Vocabulary, layout: Layout, question: str) -> li
     return tokens[: layout.question_tokens]
 
 
-def pack(batch: Sequence[Steps], layout: Layout, probe: int | None) -> tuple[Inputs, Tensor]:
-    """Inputs that read the model after each wanted prefix, and which of the [B, R] readings are real.
+def pack(batch: Sequence[Steps], layout: Layout, probe: int | None) -> Inputs:
+    """Inputs that read the model after each wanted prefix, in order.
 
     `probe` is the [MASK] token, or None to read at the prefix's last token. Prefix attention puts all
     the steps of a question in one sequence; full attention needs a sequence for each.
@@ -114,30 +123,41 @@ def pack(batch: Sequence[Steps], layout: Layout, probe: int | None) -> tuple[Inp
         batch = [steps._replace(lengths=[length]) for steps in batch for length in steps.lengths]
     columns, reads = zip(*(_sequence(steps, probe) for steps in batch), strict=True)
     tokens, roles, positions, order, seen = (padded(column) for column in zip(*columns, strict=True))
-    visible = seen.bool()[:, None, :].repeat(1, tokens.shape[1], 1)
+    width = tokens.shape[1]
+    visible = seen.bool()[:, None, :].repeat(1, width, 1)
     if layout.attention == "prefix":
         visible &= order[:, None, :] <= order[:, :, None]
     else:
         visible |= (roles == QUESTION)[:, None, :]  # the lone [MASK] is seen like any token
-    visible |= torch.eye(tokens.shape[1], dtype=torch.bool)
-    read = padded(reads)
-    return Inputs(tokens, roles, positions, visible, read), read > 0
+    visible |= torch.eye(width, dtype=torch.bool)
+    real = places([range(len(sequence[0])) for sequence in columns], width)
+    return Inputs(tokens, roles, positions, visible, real, places(reads, width))
 
 
 def _sequence(steps: Steps, probe: int | None) -> tuple[tuple[list[int], ...], list[int]]:
     """Columns of token, role, position, place in time and whether others see it; and where to read."""
-    start, said = len(steps.prompt.tokens), max(steps.lengths)
+    context, roles, echo = steps.prompt
+    start, said = len(context), max(steps.lengths)
     probes = [] if probe is None else list(steps.lengths)
     columns = (
-        [*steps.prompt.tokens, *steps.question[:said], *[probe or 0] * len(probes)],
-        [*steps.prompt.roles, *[QUESTION] * (said + len(probes))],
-        [*range(start + said), *(start + length for length in probes)],  # [MASK] stands where its token will
-        [*[0] * start, *range(1, said + 1), *probes],
-        [1] * (start + said) + [0] * len(probes),
+        [*context, *(context[at] for at in echo), *steps.question[:said], *[probe or 0] * len(probes)],
+        [*roles, *[ANSWER] * len(echo), *[QUESTION] * (said + len(probes))],
+        # [MASK] stands where its token will.
+        [*range(start), *echo, *range(start, start + said), *(start + length for length in probes)],
+        [*[-1] * start, *[0] * len(echo), *range(1, said + 1), *probes],
+        [1] * (start + len(echo) + said) + [0] * len(probes),
     )
+    first = start + len(echo)
     if probe is None:
-        return columns, [start + length - 1 for length in steps.lengths]
-    return columns, list(range(start + said, start + said + len(probes)))
+        return columns, [first + length - 1 for length in steps.lengths]
+    return columns, list(range(first + said, first + said + len(probes)))
+
+
+def places(rows: Sequence[Iterable[int]], width: int) -> Tensor:
+    """Each row's columns, as places in a flattened batch."""
+    return torch.tensor(
+        [row * width + at for row, columns in enumerate(rows) for at in columns], dtype=torch.long
+    )
 
 
 def padded(rows: Sequence[Sequence[int]], width: int | None = None, fill: int = 0) -> Tensor:

@@ -44,11 +44,10 @@ class QuestionLearner(Learner):
         raise NotImplementedError
 
     def packed(self, batch: Sequence[Steps]) -> list[Tensor]:
-        inputs, real = pack(batch, self.model.layout, self.model.probe)
-        return [real, *inputs]
+        return list(pack(batch, self.model.layout, self.model.probe))
 
-    def logits(self, real: Tensor, *inputs: Tensor) -> Tensor:
-        return self.model(Inputs(*inputs), real).float()
+    def logits(self, *inputs: Tensor) -> Tensor:
+        return self.model(Inputs(*inputs)).float()
 
 
 class AssistantLearner(QuestionLearner):

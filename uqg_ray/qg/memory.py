@@ -1,105 +1,133 @@
 """What a model remembers of the questions being written: a slot for each."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from uqg_ray.qg.encoder import QUESTION
-from uqg_ray.qg.layout import Prompt, Steps, pack, padded
+from uqg_ray.qg.encoder import ANSWER, QUESTION
+from uqg_ray.qg.layout import Prompt, Steps, pack, padded, places
 from uqg_ray.qg.models import QuestionModel
 
 _CPU_TOKENS = 768  # in one pass; more would push the activations out of the processor's cache
 _GPU_TOKENS = 1 << 16
+_SLACK = 6  # tokens
 
 
 class CachedMemory:
-    """Prefix attention: keys and values stay in a static cache, each at its token's position."""
+    """Prefix attention: keys and values stay in a cache, in the order that their tokens came."""
 
-    def __init__(self, model: QuestionModel, slots: int, longest_prompt: int) -> None:
+    def __init__(self, model: QuestionModel, slots: int, longest_prompt: int, static: bool) -> None:
         shape, like = model.shape, model.encoder.words.weight
         self.model = model
-        self.positions = torch.arange(longest_prompt + model.layout.question_tokens + 1, device=like.device)
-        self.cache = like.new_zeros(
-            shape.layers, 2, slots, shape.heads, len(self.positions), shape.width // shape.heads
-        )
-        self.starts = torch.ones(slots, dtype=torch.long, device=like.device)  # where each question begins
+        self.places = torch.arange(longest_prompt + model.layout.question_tokens + 1, device=like.device)
+        self.static = static
+        self.width = len(self.places) if static else 0
+        size = (2, slots, shape.heads, self.width, shape.width // shape.heads)
+        self.cache = [like.new_zeros(size) for _ in range(shape.layers)]
+        # The position at which each question begins, and its place in the cache, which is past any echo.
+        self.starts = torch.ones(slots, 2, dtype=torch.long, device=like.device)
 
     def load(self, first: int, prompts: Sequence[Prompt]) -> None:
-        """Encode prompts into the slots from `first` on. Equal prompts are encoded once."""
+        """Encode prompts into the slots from `first` on. Equal contexts are encoded once."""
         device = self.starts.device
         slots: dict[Prompt, list[int]] = {}
         for slot, prompt in enumerate(prompts, first):
-            slots.setdefault(prompt, []).append(slot)
-        self.starts[first : first + len(prompts)] = torch.tensor([len(prompt.tokens) for prompt in prompts])
+            slots.setdefault(Prompt(prompt.tokens, prompt.roles), []).append(slot)
+        starts = [(len(prompt.tokens), len(prompt.tokens) + len(prompt.echo)) for prompt in prompts]
+        self.starts[first : first + len(prompts)] = torch.tensor(starts)
+        self._fit(max(self.width, *(place + 1 for _, place in starts)))
         for chunk in _chunks(list(slots), max(len(prompt.tokens) for prompt in prompts), device):
-            tokens, roles = (padded(column).to(device) for column in zip(*chunk, strict=True))
             pairs = [(row, slot) for row, prompt in enumerate(chunk) for slot in slots[prompt]]
-            rows, targets = torch.tensor(pairs, device=device).T
-            self._encode(tokens, roles, [len(prompt.tokens) for prompt in chunk], rows, targets)
+            self._encode(chunk, *torch.tensor(pairs, device=device).T)
+        if any(prompt.echo for prompt in prompts):
+            self._echo(first, prompts)
 
-    def _encode(self, tokens: Tensor, roles: Tensor, lengths: list[int], rows: Tensor, slots: Tensor) -> None:
-        width = tokens.shape[1]
+    def _encode(self, prompts: list[Prompt], rows: Tensor, slots: Tensor) -> None:
+        tokens, roles = (padded([prompt[part] for prompt in prompts]).to(rows.device) for part in (0, 1))
+        lengths, width = [len(prompt.tokens) for prompt in prompts], tokens.shape[1]
 
         def keep(layer: int, key_value: Tensor) -> Tensor:
-            shared = len(rows) > len(tokens)
-            self.cache[layer, :, :, :, :width].index_copy_(
-                1, slots, key_value[:, rows] if shared else key_value
-            )
+            self.cache[layer][..., :width, :].index_copy_(1, slots, key_value.index_select(1, rows))
             return key_value
 
-        positions = self.positions[:width]
-        visible = (positions < tokens.new_tensor(lengths)[:, None, None]).expand(-1, width, -1)
-        self.model.encoder(tokens, roles, positions, visible, tokens[:, :0], keep)
+        visible = self.places[:width] < tokens.new_tensor(lengths)[:, None, None]
+        real = places([range(length) for length in lengths], width).to(rows.device)
+        self.model.encoder(tokens, roles, self.places[:width], visible, real, real[:0], keep)
 
-    def step(self, questions: Tensor, count: Tensor, wanted: Tensor | None, static: bool) -> Tensor:
+    def _echo(self, first: int, prompts: Sequence[Prompt]) -> None:
+        slots, device = slice(first, first + len(prompts)), self.starts.device
+        positions = padded([prompt.echo for prompt in prompts]).to(device)
+        tokens = padded([[prompt.tokens[at] for at in prompt.echo] for prompt in prompts]).to(device)
+        begin, end = self.starts[slots].T[:, :, None]
+        at = torch.minimum(begin + self.places[: tokens.shape[1]], end)  # the question overwrites the padding
+        real = places([range(len(prompt.echo)) for prompt in prompts], tokens.shape[1]).to(device)
+        visible = self.places[: self.width] < end[:, None]
+        roles, extend = torch.full_like(tokens, ANSWER), partial(self._extend, slots, at)
+        self.model.encoder(tokens, roles, positions, visible, real, real[:0], extend)
+
+    def step(self, questions: Tensor, count: Tensor, wanted: Tensor | None) -> Tensor:
         """Take in the last token of every question, and give the head's input for the `wanted` rows.
 
-        [MASK] is written one place past that token, where the next token will overwrite it.
+        Only those get a [MASK]. It is written one place past the token, where the next will overwrite it.
         """
-        n = len(questions)
+        n, device = len(questions), questions.device
         tokens = questions.gather(1, count[:, None] - 1)
         if self.model.probe is not None:
             tokens = torch.cat([tokens, torch.full_like(tokens, self.model.probe)], dim=1)
-        positions = (self.starts[:n] + count - 1)[:, None] + self.positions[: tokens.shape[1]]
-        width = len(self.positions) if static else int(positions.max()) + 1
-        rows = torch.arange(n, device=tokens.device)[:, None]
+        size = tokens.shape[1]
+        positions, at = self.starts[:n].T[:, :, None] + (count[:, None] - 1 + self.places[:size])
+        if not self.static:
+            self._fit(int(at.max()) + 1)
+        everyone = torch.arange(n, device=device)
+        read = (everyone if wanted is None else wanted) * size + size - 1
+        real = None if wanted is None else torch.cat([everyone * size, read])
+        visible = self.places[: self.width] <= at[:, :, None]
+        roles, extend = torch.full_like(tokens, QUESTION), partial(self._extend, slice(n), at)
+        return self.model.encoder(tokens, roles, positions, visible, real, read, extend)
 
-        def extend(layer: int, key_value: Tensor) -> Tensor:
-            self.cache[layer][:, rows, :, positions] = key_value.permute(1, 3, 0, 2, 4)
-            return self.cache[layer, :, :n, :, :width]
+    def _extend(self, slots: slice, at: Tensor, layer: int, key_value: Tensor) -> Tensor:
+        cache, rows = self.cache[layer][:, slots], torch.arange(len(at), device=at.device)[:, None]
+        cache[:, rows, :, at] = key_value.permute(1, 3, 0, 2, 4)
+        return cache
 
-        visible = self.positions[:width] <= positions[:, :, None]
-        read = torch.full_like(rows, tokens.shape[1] - 1)
-        hidden = self.model.encoder(
-            tokens, torch.full_like(tokens, QUESTION), positions, visible, read, extend
-        )
-        return hidden[:, 0] if wanted is None else hidden[wanted, 0]
+    def _fit(self, needed: int) -> None:
+        """Keep the cache about as wide as is needed. Attending to a slice would copy it at every step."""
+        if self.static or needed <= self.width <= needed + 2 * _SLACK:
+            return
+        change = min(needed + _SLACK, len(self.places)) - self.width
+        for layer, cache in enumerate(self.cache):
+            self.cache[layer] = F.pad(cache, (0, 0, 0, change))
+        self.width += change
 
     def move(self, sources: list[int], targets: list[int]) -> None:
-        self.starts[targets] = self.starts[sources]
-        self.cache[:, :, targets] = self.cache[:, :, sources]
+        origins, ends = self.starts.new_tensor([sources, targets])
+        self.starts[ends] = self.starts[origins]
+        for cache in self.cache:
+            cache.index_copy_(1, ends, cache.index_select(1, origins))
 
 
 class FullMemory:
     """Full attention: the context's states change with every token, so each step encodes it all again."""
 
-    def __init__(self, model: QuestionModel, slots: int, longest_prompt: int) -> None:
+    def __init__(self, model: QuestionModel, slots: int, longest_prompt: int, static: bool) -> None:
         self.model = model
         self.prompts = [Prompt((), ())] * slots
 
     def load(self, first: int, prompts: Sequence[Prompt]) -> None:
         self.prompts[first : first + len(prompts)] = prompts
 
-    def step(self, questions: Tensor, count: Tensor, wanted: Tensor | None, static: bool) -> Tensor:
+    def step(self, questions: Tensor, count: Tensor, wanted: Tensor | None) -> Tensor:
         tokens, counts = questions.tolist(), count.tolist()
         rows = range(len(tokens)) if wanted is None else wanted.tolist()
         batch = [Steps(self.prompts[row], tokens[row], [counts[row]]) for row in rows]
         hidden = [self.model.encoder.words.weight[:0]]
         longest = max((len(steps.prompt.tokens) + steps.lengths[0] for steps in batch), default=1)
         for chunk in _chunks(batch, longest, questions.device):
-            inputs, _ = pack(chunk, self.model.layout, self.model.probe)
-            hidden.append(self.model.encoder(*(tensor.to(questions.device) for tensor in inputs))[:, 0])
+            inputs = pack(chunk, self.model.layout, self.model.probe)
+            hidden.append(self.model.encoder(*(tensor.to(questions.device) for tensor in inputs)))
         return torch.cat(hidden)
 
     def move(self, sources: list[int], targets: list[int]) -> None:
@@ -110,10 +138,17 @@ class FullMemory:
 Memory = CachedMemory | FullMemory
 
 
-def new_memory(model: QuestionModel, slots: int, longest_prompt: int) -> Memory:
-    return (CachedMemory if model.layout.attention == "prefix" else FullMemory)(model, slots, longest_prompt)
+def new_memory(model: QuestionModel, slots: int, longest_prompt: int, static: bool) -> Memory:
+    kind = CachedMemory if model.layout.attention == "prefix" else FullMemory
+    return kind(model, slots, longest_prompt, static)
 
 
 def _chunks(items: list, tokens_each: int, device: torch.device) -> list[list]:
     size = max(1, (_CPU_TOKENS if device.type == "cpu" else _GPU_TOKENS) // tokens_each)
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def slot_bytes(model: QuestionModel, longest_prompt: int) -> int:
+    """What a question costs in the cache."""
+    tokens = longest_prompt + model.layout.question_tokens + 1
+    return 2 * model.shape.layers * tokens * model.shape.width * model.encoder.words.weight.element_size()

@@ -13,12 +13,13 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from uqg_ray.errors import UserError
-from uqg_ray.hardware import FrozenLinear
+from uqg_ray.hardware import Inference, for_inference
+from uqg_ray.linear import FrozenLinear
 from uqg_ray.qg.encoder import Encoder, Shape
-from uqg_ray.qg.layout import Inputs, Layout, Passage, Prompt, prompt
+from uqg_ray.qg.layout import Inputs, Layout, Passage, Prompt, Steps, pack, prompt
 from uqg_ray.qg.vocabulary import SpecialTokens, Vocabulary
 
-FORMAT = 1
+FORMAT = 2  # 1 had no `layout.shared`, and opens as it is
 
 
 class QuestionModel(nn.Module):
@@ -31,15 +32,24 @@ class QuestionModel(nn.Module):
         self.shape, self.layout, self.vocabulary = shape, layout, vocabulary
         self.encoder = Encoder(shape)
 
-    def forward(self, inputs: Inputs, real: Tensor) -> Tensor:
+    def forward(self, inputs: Inputs) -> Tensor:
         """Logits for the readings that `layout.pack` asked for, in order."""
-        return self.head(self.encoder(*inputs)[real])
+        return self.head(self.encoder(*inputs))
 
     def head(self, hidden: Tensor) -> Tensor:
         raise NotImplementedError
 
     def prompt(self, passage: Passage) -> Prompt:
-        return prompt(self.vocabulary, passage, highlight=self.probe is not None)
+        return prompt(self.vocabulary, self.layout, passage, marked=self.probe is not None)
+
+    def for_decoding(self, precision: Inference) -> Self:
+        def exercise(text: str) -> None:
+            tokens = self.vocabulary.encode(text)[: self.layout.context_tokens]
+            question = tokens[: self.layout.question_tokens // 2]
+            prompt = self.prompt(Passage(tokens[:4], tokens[4:6], tokens[6:]))
+            self(pack([Steps(prompt, question, range(1, len(question) + 1))], self.layout, self.probe))
+
+        return for_inference(self, precision, exercise)
 
     def details(self) -> dict[str, Any]:
         """The subclass's own constructor arguments."""
