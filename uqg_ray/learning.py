@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from uqg_ray.identity import added
+
 Row = dict[str, Any]
 
 
@@ -21,13 +23,14 @@ class Schedule:
     weight_decay: float = 0.0
     clip: float = 1.0  # the gradient's largest norm; 0 for none
     dropout: float = 0.0
-    train_embeddings: bool = (
-        False  # word embeddings are a third of the weights, and learn little in a short run
-    )
+    train_embeddings: bool = False  # they are a third of the weights, and learn little in a short run
+    frozen_layers: int = added(0)  # of the lowest, which then need no backward pass. The last always learns
 
     def __post_init__(self) -> None:
         if min(self.epochs, self.batch_size, self.learning_rate) <= 0:
             raise ValueError("epochs, batch_size and learning_rate must be above 0")
+        if self.frozen_layers < 0:
+            raise ValueError("frozen_layers can't be negative")
         if not (0 <= self.warmup <= 1 and 0 <= self.dropout < 1):
             raise ValueError("warmup and dropout must lie between 0 and 1")
 
@@ -67,6 +70,8 @@ class Learner(nn.Module):
         """Put the model in training mode under the schedule, and give the optimizer for it."""
         self.train()
         self.embeddings().requires_grad_(schedule.train_embeddings)
+        if schedule.frozen_layers:
+            self._freeze(schedule.frozen_layers)
         for module in self.modules():
             if isinstance(module, nn.Dropout):
                 module.p = schedule.dropout
@@ -74,3 +79,12 @@ class Learner(nn.Module):
         return torch.optim.AdamW(
             weights, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
         )
+
+    def _freeze(self, count: int) -> None:
+        """The lowest layers, and all that comes before them."""
+        layers = next(module for module in self.modules() if isinstance(module, nn.ModuleList))
+        layers[: min(count, len(layers) - 1)].requires_grad_(False)
+        inputs = next(module for module in self.modules() if self.embeddings() in module.children())
+        for part in inputs.children():
+            if part is not layers:
+                part.requires_grad_(False)

@@ -15,19 +15,25 @@ SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "i
 CONFIGS = {
     "gpt2": hf.GPT2Config(**SIZES),
     "llama": hf.LlamaConfig(intermediate_size=64, num_key_value_heads=1, **SIZES),
+    **{
+        family: hf.AutoConfig.for_model(family, intermediate_size=64, pad_token_id=0, **SIZES | extra)
+        for family in ("gpt_neox", "mistral", "olmo", "olmo2", "phi", "qwen2", "qwen3", "smollm3")
+        for extra in [{"num_attention_heads": 4, "num_key_value_heads": 2, "sliding_window": None}]
+    },
     "bloom": hf.BloomConfig(**SIZES),
 }
 
 
+@pytest.mark.parametrize("stranger", ["", "Ada moved"])
 @pytest.mark.parametrize("family", CONFIGS)
-def test_a_tree_of_prompts_is_completed_as_each_would_be_alone(tmp_path, family):
+def test_prompts_that_open_alike_are_completed_as_each_would_be_alone(tmp_path, family, stranger):
     folder = build_language_model(tmp_path, CONFIGS[family])
-    opening = " ".join(PARAGRAPHS[:12])  # longer than one chunk of the prefill
+    opening = " ".join(PARAGRAPHS[:12])
     prompts = [f"{opening} {text} A: {word}" for text in PARAGRAPHS[12:15] for word in ("Oslo", "Ada Voss")]
-    prompts += [prompts[0], "Ada moved"]
+    prompts += [prompts[0], stranger or opening]
     model = LanguageModel(folder, "fp32", batch_size=3)
     plain = hf.AutoModelForCausalLM.from_pretrained(folder)
-    for prompt, completion in zip(prompts, model.complete(prompts, stops="", max_tokens=5), strict=True):
+    for prompt, completion in zip(prompts, model.complete(prompts, until="never", max_tokens=5), strict=True):
         tokens = torch.tensor([model.tokenizer.encode(prompt)])
         expected = plain.generate(tokens, max_new_tokens=5, do_sample=False)[0, tokens.shape[1] :]
         assert completion.text == model.tokenizer.decode(expected, skip_special_tokens=True)
@@ -53,7 +59,7 @@ def test_the_filter_keeps_only_questions_that_the_model_answers_rightly(language
     asker, kept, dropped = ask(language_model, filter="exact")
     assert 0 < len(kept) == len(unfiltered) - dropped["failed the answerability filter"] < len(unfiltered)
     for context, answer, question in kept:
-        [reply] = asker.model.complete([f"{context} Q: {question} A:"], stops="\n", max_tokens=9)
+        [reply] = asker.model.complete([f"{context} Q: {question} A:"], until="\n", max_tokens=9)
         assert reply.text.strip() == answer.text
         assert question.endswith("?")
         assert not holds(question, answer.text)

@@ -2,20 +2,41 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from uqg_ray.corpus.annotators import Annotation, Span
 from uqg_ray.corpus.annotators.interface import check_patterns
-from uqg_ray.corpus.candidates import entity_spans, is_fragment, is_minor, is_modifier, phrase_spans
+from uqg_ray.corpus.candidates import (
+    entity_spans,
+    is_fragment,
+    is_minor,
+    is_modifier,
+    phrase_spans,
+    quoted_titles,
+)
+from uqg_ray.corpus.constituents import Constituent, constituents
 from uqg_ray.corpus.english import Words
+from uqg_ray.corpus.grammar import Grammar
+from uqg_ray.corpus.tree import parse
 from uqg_ray.corpus.wh import WH_RULES, WhRule, wh_phrases
-from uqg_ray.identity import seeded
+from uqg_ray.identity import added, seeded
+
+TERM = "TERM"  # the type of an answer from the user's list
 
 # Markup left in a sentence, or the hole where some was removed.
 _DEBRIS = (
     r"(?:formula|codice)_\d|&#?\w+;|</?\w[^<>]*>|\{\{|\}\}|\[\[|\]\]|\||==|://"
     r"|\(\s*[,;)]|(?:^|\s)[,.](?:\s|$)|\bof (?:or|and) "
 )
+
+
+_WEIGHTS = {
+    **{"NP": 0.3, "NAME": 0.8, "LIST": 0.3, "PEOPLE": 0.7, "DATE": 1.8, "CARDINAL": 3.0, "PERCENT": 2.0},
+    **{"subject": 1.2, "oblique": 0.7, "attribute": 0.2, "item": 0.15, "name": 3.0, "example": 2.0},
+    **{"kind": 0.2, "owner": 0.3, "date": 0.2, "aside": 0.4, "cause": 3.0, "means": 2.0},
+    **{"action": 0.07, "statement": 0.5, "quality": 0.25, "time": 0.2, "reason": 0.6},
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,13 +46,30 @@ class AnswerSettings:
     wh: tuple[WhRule, ...] = WH_RULES
     debris: str = _DEBRIS  # a regex; a sentence that holds it gives no answers
     words: Words = field(default_factory=Words)
+    terms: tuple[str, ...] = added(())  # of the user's own, which are chosen before anything else
+    # Where the annotator gives a parse:
+    weights: dict[str, float] = added(_WEIGHTS)  # of a type, times that of a role; 1 if it is not listed
+    max_clause_words: int = added(11)
+    grammar: Grammar = added(Grammar())
 
     def __post_init__(self) -> None:
         if not 0 <= self.phrase_share <= 1:
             raise ValueError("phrase_share must be between 0 and 1")
         if self.max_words < 1:
             raise ValueError("max_words must be at least 1")
+        if min(self.weights.values(), default=0) < 0:
+            raise ValueError("weights can't be negative")
         check_patterns(self.debris)
+
+    def weight(self, answer_type: str, role: str) -> float:
+        return self.weights.get(answer_type, 1) * self.weights.get(role, 1)
+
+    @cached_property
+    def term_pattern(self) -> re.Pattern[str]:
+        """Whole words in any case, the longest term first."""
+        terms = sorted(filter(None, map(str.split, self.terms)), key=lambda term: -len(" ".join(term)))
+        either = "|".join(r"\s+".join(map(re.escape, term)) for term in terms) or "(?!)"
+        return re.compile(rf"(?<![\w-])(?:{either})(?![\w-])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,6 +81,11 @@ class Answer:
     type: str  # an OntoNotes label, or "NP"
     wh: str  # how its question opens, in lower case
     sentence: tuple[int, int]
+    role: str = ""  # in the parse, if there is one
+
+    def moved_to(self, context: str, start: int, end: int) -> "Answer":
+        context_id = self.id.rsplit("-", 2)[0]
+        return replace(self, id=f"{context_id}-{start}-{end}", start=start, end=end, text=context[start:end])
 
 
 def choose_answers(
@@ -56,40 +99,70 @@ def choose_answers(
 ) -> list[Answer]:
     """Up to `count` answers that differ in text and do not overlap. A larger count only adds to the list."""
     pool = list(_candidates(context_id, context, annotation, settings, seed))
-    spans = {answer: Span(answer.start, answer.end, answer.type) for answer in pool}
-    pool = [a for a in pool if not is_modifier(context, spans[a], annotation.tags, settings.words)] or pool
-    minor = {answer for answer in pool if is_minor(context, spans[answer], settings.words)}
     rng = seeded(seed, context_id, "answers")
-    chosen: list[Answer] = []
-    while pool and len(chosen) < count:
+    terms = [answer for answer in pool if answer.type == TERM]
+    pool = [answer for answer in pool if answer.type != TERM]
+    spans = {answer: Span(answer.start, answer.end, answer.type) for answer in pool}
+    minor = set()
+    if not annotation.links:
+        pool = [
+            a for a in pool if not is_modifier(context, spans[a], annotation.tags, settings.words)
+        ] or pool
+        minor = {answer for answer in pool if is_minor(context, spans[answer], settings.words)}
+
+    def draw() -> Answer:
+        if terms:
+            return rng.choice(terms)
+        if annotation.links:
+            return rng.choices(pool, [settings.weight(answer.type, answer.role) for answer in pool])[0]
         best = [answer for answer in pool if answer not in minor] or pool
         wants_phrase = rng.random() < settings.phrase_share
-        wanted = [answer for answer in best if (answer.type == "NP") == wants_phrase]
-        chosen.append(rng.choice(wanted or best))
-        pool = [answer for answer in pool if not _clash(answer, chosen[-1])]
+        return rng.choice([answer for answer in best if (answer.type == "NP") == wants_phrase] or best)
+
+    chosen: list[Answer] = []
+    while (terms or pool) and len(chosen) < count:
+        chosen.append(draw())
+        terms, pool = ([a for a in left if not _clash(a, chosen[-1])] for left in (terms, pool))
     return chosen
 
 
 def _candidates(
     context_id: str, context: str, annotation: Annotation, settings: AnswerSettings, seed: object
 ) -> Iterator[Answer]:
-    spans = entity_spans(context, annotation)
-    if settings.phrase_share:
-        spans += phrase_spans(context, annotation, settings.words)
+    spans = _spans(context, annotation, settings)
     for first, last, _ in annotation.sentences:
         if re.search(settings.debris, context[first:last]):
             continue
-        for start, end, label in spans:
-            if not first <= start < end <= last or len(context[start:end].split()) > settings.max_words:
+        for start, end, label, role in spans:
+            longest = (
+                settings.max_clause_words if label in ("PHRASE", "LIST", "PEOPLE") else settings.max_words
+            )
+            if not first <= start < end <= last or len(context[start:end].split()) > longest:
                 continue
             before, text, after = context[first:start], context[start:end], context[end:last]
-            if is_fragment(before, text, after, label, settings.words):
+            if label != TERM and is_fragment(before, text, after, label, settings.words):
                 continue
-            if phrases := wh_phrases(settings.wh, label, before, text, after):
+            if phrases := wh_phrases(settings.wh, label, before, text, after, role):
                 answer_id = f"{context_id}-{start}-{end}"
                 openings, weights = zip(*sorted(phrases.items()), strict=True)
                 [wh] = seeded(seed, answer_id, "wh").choices(openings, weights)
-                yield Answer(answer_id, start, end, text, label, wh, (first, last))
+                yield Answer(answer_id, start, end, text, label, wh, (first, last), role)
+
+
+def _spans(context: str, annotation: Annotation, settings: AnswerSettings) -> list[Constituent]:
+    entities, words = entity_spans(context, annotation), parse(context, annotation)
+    terms = [Span(*match.span(), TERM) for match in settings.term_pattern.finditer(context)]
+    if not words:
+        phrases = phrase_spans(context, annotation, settings.words) if settings.phrase_share else []
+        return [Constituent(*span, "") for span in (*entities, *phrases, *terms)]
+    found = constituents(words, entities + quoted_titles(context, entities) + terms, settings.grammar)
+    kept = [
+        each
+        for each in found
+        if settings.weight(each.type, each.role) and (settings.phrase_share or Span(*each[:3]) in entities)
+    ]
+    roles = {each[:3]: each.role for each in found}
+    return [each for each in kept if each.type != TERM] + [Constituent(*t, roles.get(t, "")) for t in terms]
 
 
 def _clash(one: Answer, other: Answer) -> bool:

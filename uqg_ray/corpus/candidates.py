@@ -9,6 +9,7 @@ from uqg_ray.corpus.english import Words
 _AMOUNTS = ("CARDINAL", "MONEY", "PERCENT", "QUANTITY")
 _PLACES = ("GPE", "LOC")
 
+_TITLE = re.compile(r'(?<!\S)["“]([A-Z](?:[^"“”.,]*\b[A-Z])?[\w\']*)[.,]?["”]')
 _NAME_BEGAN = re.compile(r"\S [A-Z][\w.]* $")  # a capital that does not just open the sentence
 _NAME_GOES_ON = re.compile(r" (?:of (?:the )?)?[A-Z]| \d{1,3}\b(?![,.]\d)")
 _ITEM_OR_TAIL = re.compile(r"(?:\w (?:and|or|of|such as)|including|[A-Z]\w+,(?: and| or)?) (?:the )?$")
@@ -33,6 +34,16 @@ def entity_spans(context: str, annotation: Annotation) -> list[Span]:
         return one.label in _PLACES and other.label in _PLACES and gap == ", " and not in_list
 
     return [_tidied(context, span) for span in _joined(annotation.entities, belong_together)]
+
+
+def quoted_titles(context: str, entities: list[Span]) -> list[Span]:
+    """Names in quotation marks, which small models often miss."""
+    known = {span[:2] for span in entities}
+    return [
+        Span(*match.span(1), "WORK_OF_ART")
+        for match in _TITLE.finditer(context)
+        if match.span(1) not in known
+    ]
 
 
 def phrase_spans(context: str, annotation: Annotation, words: Words) -> list[Span]:
@@ -60,11 +71,13 @@ def is_fragment(before: str, text: str, after: str, label: str, words: Words) ->
     if not any(words.is_content(word.lower()) or word.isupper() for word in re.findall(r"\w+", text)):
         return True
     dangles = words.kind(text.split()[0]) in ("prepositions", "conjunctions")
-    if dangles and label not in ("DATE", "TIME", *_AMOUNTS):
+    if dangles and label not in ("DATE", "TIME", "PHRASE", *_AMOUNTS):
         return True
     if label != "DATE" and text.split()[-1][0].isupper() and _NAME_GOES_ON.match(after):
         return True
-    may_follow_capital = label == "NP" if text[0].islower() else label == "PERSON"  # "Queen Amara"
+    may_follow_capital = (
+        label in ("NP", "PHRASE", "LIST") if text[0].islower() else label == "PERSON"
+    )  # "Queen Amara"
     return not may_follow_capital and bool(_NAME_BEGAN.search(before))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from uqg_ray.corpus.annotators.interface import check_patterns
+from uqg_ray.identity import added
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +16,7 @@ class WhRule:
     before: str = ""  # a regex that the words just before the answer match, in any case
     text: str = ""  # a regex found in the answer
     after: str = ""  # a regex that the text just after the answer matches
+    roles: str = added("")  # what the answer does in a parse, with spaces between; empty for any, or none
     phrases: dict[str, float] = field(default_factory=dict)  # opening -> weight
 
     def __post_init__(self) -> None:
@@ -25,9 +27,10 @@ class WhRule:
                     f"a wh-phrase must be in lower case with a weight above 0: {phrase!r} = {weight}"
                 )
 
-    def fits(self, answer_type: str, before: str, text: str, after: str) -> bool:
+    def fits(self, answer_type: str, role: str, before: str, text: str, after: str) -> bool:
         return bool(
             (not self.types or answer_type in self.types.split())
+            and (not self.roles or role in self.roles.split())
             and (not self.before or re.search(rf"(?i)(?<!\w)(?:{self.before})\s*$", before))
             and re.search(self.text, text)
             and re.match(self.after, after)
@@ -40,8 +43,39 @@ _DURATION = r"\w (?:(?:second|minute|hour|day|week|month|year|decade)s?|centurie
 _PLURAL = r" (?:[\w-]+ ){0,2}(?:[a-z]{3,}s|people|\w*men|children)\b"
 _ASIDE = r"(?: \(.*?\))?"
 
-# The first rule that fits decides.
+_THINGS = "NAME NORP WORK_OF_ART PRODUCT EVENT LAW"
+_NOMINAL = "subject object oblique attribute item apposition example name aside"
+
+# The first rule that fits decides. After a bare "which", and often after "what", the generator names a kind.
 WH_RULES = (
+    WhRule(roles="reason cause", phrases={"why": 3, "what": 1}),
+    WhRule(roles="manner means", phrases={"how": 1}),
+    WhRule(roles="time", phrases={"when": 1}),
+    WhRule(roles="quality", phrases={"how": 1, "what": 1}),
+    WhRule(roles="owner", types="PERSON ORG NORP", phrases={"whose": 3, "who": 1}),
+    WhRule(roles="owner"),
+    WhRule(roles="date", text=_YEAR, phrases={"what year": 1, "when": 1}),
+    WhRule(
+        roles="kind",
+        types="PHRASE NORP",
+        phrases={"what type of": 2, "what kind of": 2, "which": 1, "what": 1},
+    ),
+    WhRule(roles="kind", types=f"PERSON ORG LANGUAGE {_PLACES} {_THINGS}", phrases={"which": 1, "what": 1}),
+    WhRule(roles="kind date"),
+    WhRule(roles="count", text=r"(?i)^(?:\w+ )?(?:one|1|half)$"),
+    WhRule(roles="count", phrases={"how many": 1}),
+    WhRule(roles=_NOMINAL, types="PERSON PEOPLE", phrases={"who": 8, "which": 1, "what": 1}),
+    WhRule(roles="subject", types="ORG NORP", phrases={"who": 3, "what": 4, "which": 3}),
+    WhRule(roles="object", types="ORG NORP", before="by(?: the)?", phrases={"who": 3, "what": 2, "which": 1}),
+    WhRule(
+        roles="oblique attribute",
+        types=f"ORG {_PLACES}",
+        before="(?:in|at|to|into|from|near)(?: the)?",
+        phrases={"where": 5, "what": 2, "which": 1, "in what": 1, "in which": 1},
+    ),
+    WhRule(roles=_NOMINAL, types=f"ORG LIST {_PLACES} {_THINGS}", phrases={"what": 3, "which": 1}),
+    WhRule(roles="oblique", types="NP", before="at|near|inside|beneath", phrases={"where": 1, "what": 1}),
+    WhRule(roles=_NOMINAL, types="NP", phrases={"what": 8, "which": 1}),
     WhRule(types="PERSON", after="['’]s ", phrases={"whose": 1}),
     WhRule(types="PERSON", phrases={"who": 1}),
     WhRule(types="ORG", before="(?:at|in)(?: the)?", phrases={"where": 3, "what": 1}),
@@ -80,7 +114,7 @@ WH_RULES = (
 
 
 def wh_phrases(
-    rules: Sequence[WhRule], answer_type: str, before: str, text: str, after: str
+    rules: Sequence[WhRule], answer_type: str, before: str, text: str, after: str, role: str = ""
 ) -> dict[str, float]:
     """The openings for an answer, given the rest of its sentence, with their weights."""
-    return next((rule.phrases for rule in rules if rule.fits(answer_type, before, text, after)), {})
+    return next((rule.phrases for rule in rules if rule.fits(answer_type, role, before, text, after)), {})

@@ -9,7 +9,6 @@ from uqg_ray.pipeline.question_stages import ask, choice, seed_asker, student_as
 from uqg_ray.pipeline.recipe import Recipe
 from uqg_ray.pipeline.runner import Runner
 from uqg_ray.pipeline.workers.drawing import Sample
-from uqg_ray.pipeline.workers.learners import Pretrained
 
 
 def stage_names(recipe: Recipe, *, labels: bool) -> list[str]:
@@ -18,7 +17,9 @@ def stage_names(recipe: Recipe, *, labels: bool) -> list[str]:
         *(f"{name}-seeds" for name in recipe.assistants),
         *(f"{name}-assistant" for name in recipe.assistants),
         *("discriminator-data", "discriminator") * recipe.discriminates,
-        *("teacher", "student", "questions", "reader-data", "reader"),
+        *("teacher", "student", "questions", "reader-data"),
+        *("first-reader", "round-trip") * recipe.checks_questions,
+        "reader",
         *("finetuned",) * labels,
         "metrics",
     ]
@@ -70,11 +71,8 @@ def whole_flow(
     questions = question_stages.questions(runner, asker, annotated["questions"])
     yield "questions"
 
-    synthetic = reader_stages.reader_data(runner, questions, gold, wikipedia=contexts.figures["wiki"])
-    yield "reader-data"
-    start = Pretrained.named(recipe.reader.model)
-    readers = {"reader": reader_stages.reader(runner, "reader", start, synthetic, recipe.reader.training)}
-    yield "reader"
+    label_free = yield from reader_stages.label_free(runner, questions, seeds, gold, contexts.figures["wiki"])
+    readers = {"reader": label_free}
     if labels:
         readers["finetuned"] = reader_stages.reader(
             runner, "finetuned", readers["reader"], labels, recipe.reader.finetuning

@@ -9,7 +9,14 @@ from uqg_ray.hub import model_version
 from uqg_ray.pipeline.folder import Manifest, StoredModel
 from uqg_ray.pipeline.recipe import Draw, Recipe
 from uqg_ray.pipeline.runner import Runner
-from uqg_ray.pipeline.workers.asking import NO_ANSWER, AskByCopying, Asker, AskLanguageModel, Choice
+from uqg_ray.pipeline.workers.asking import (
+    NO_ANSWER,
+    AskByCopying,
+    Asker,
+    AskFromAnotherSentence,
+    AskLanguageModel,
+    Choice,
+)
 from uqg_ray.pipeline.workers.generating import AskEachAssistant, AskGenerators
 from uqg_ray.pipeline.workers.learners import HeldOut, NewDiscriminator, NewGenerator, Pretrained
 
@@ -38,8 +45,10 @@ def ask(runner: Runner, stage: str, asker: Asker, shards: Sequence[Shard], limit
 def seed_asker(recipe: Recipe, kind: str | None, chosen: Choice) -> Asker:
     if kind == "copy":
         return AskByCopying(choice=chosen, settings=recipe.cloze)
+    if kind == "related":
+        return AskFromAnotherSentence(choice=chosen, settings=recipe.cloze)
     version = model_version(recipe.lm.model)
-    return AskLanguageModel(choice=chosen, settings=recipe.lm, version=version, precision=recipe.precision)
+    return AskLanguageModel(choice=chosen, settings=recipe.lm, version=version, precision=recipe.inference)
 
 
 def teacher_asker(
@@ -113,6 +122,6 @@ def _decoding(recipe: Recipe, chosen: Choice) -> dict[str, Any]:
     return {
         "choice": chosen,
         "penalties": recipe.penalties,
-        "precision": recipe.precision,
+        "precision": recipe.inference,
         "slots": recipe.resources.slots,
     }

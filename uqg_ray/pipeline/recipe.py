@@ -9,7 +9,8 @@ from uqg_ray.corpus.annotators import AnnotatorSettings
 from uqg_ray.corpus.answers import AnswerSettings
 from uqg_ray.corpus.contexts import CorpusSettings
 from uqg_ray.distributed.resources import Resources
-from uqg_ray.hardware import Precision
+from uqg_ray.hardware import Inference, Precision
+from uqg_ray.identity import added
 from uqg_ray.learning import Schedule
 from uqg_ray.qa.windows import WindowSettings
 from uqg_ray.qg.layout import Layout
@@ -20,6 +21,8 @@ from uqg_ray.strategies.copy_type import ClozeSettings
 from uqg_ray.strategies.lm_type import LMSettings
 
 Count = Annotated[PositiveInt | None, BeforeValidator(lambda count: None if count == "all" else count)]
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 _ENCODER = "distilbert/distilroberta-base"
 
@@ -35,7 +38,7 @@ class Draw:
 
 @dataclass(frozen=True, kw_only=True)
 class AssistantSettings(Draw):
-    seeds: Literal["copy", "lm"] | None = None
+    seeds: Literal["copy", "lm", "related"] | None = None
     file: str = ""  # a QA file to take the seeds from instead
     model: str = _ENCODER
     start_from: str = ""  # an earlier assistant, in place of `model`
@@ -67,7 +70,7 @@ class StudentSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class QuestionSettings(Draw):
-    min_score: Annotated[float, Field(ge=0, le=1)] = 0.0
+    min_score: Share = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +79,22 @@ class ReaderSettings:
     windows: WindowSettings = field(default_factory=WindowSettings)
     training: Schedule = field(default_factory=Schedule)
     finetuning: Schedule = field(default_factory=Schedule)
+    context_words: NonNegativeInt = (
+        0  # the label-free reader learns from contexts of about this many; 0 for whole
+    )
+    seeds: tuple[str, ...] = ()  # assistants whose seeds it learns from, beside the student's questions
+    student: bool = True  # false leaves the seeds alone, as a baseline
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoundTripSettings:
+    """A first reader, trained on seeds, answers the student's questions. The reader then starts from it."""
+
+    seeds: tuple[str, ...] = ()  # assistants whose seeds it learns from; none for no round trip
+    limit: Count = None  # of each one's
+    training: Schedule = field(default_factory=Schedule)
+    min_score: Share = 0.1  # the support that a question's answer needs
+    adopt: Share = 1.0  # its own answer is taken where it gives that a higher probability than this
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +103,7 @@ class Recipe:
 
     seed: int = 0
     precision: Precision = "auto"
+    int8: bool = added(False)  # with `auto` precision, the models that write questions use it if the CPU can
     shard_contexts: PositiveInt = 256  # about; a shard is the unit of work, and of resuming
     corpus: CorpusSettings = field(default_factory=CorpusSettings)
     annotator: AnnotatorSettings = field(default_factory=AnnotatorSettings)
@@ -100,6 +120,7 @@ class Recipe:
     student: StudentSettings = field(default_factory=StudentSettings)
     questions: QuestionSettings = field(default_factory=QuestionSettings)
     reader: ReaderSettings = field(default_factory=ReaderSettings)
+    round_trip: RoundTripSettings = field(default_factory=RoundTripSettings)
     resources: Resources = field(default_factory=Resources)
 
     def __post_init__(self) -> None:
@@ -107,6 +128,13 @@ class Recipe:
         for name, assistant in self.assistants.items():
             if not (assistant.seeds or assistant.file):
                 raise ValueError(f"there is no assistant {name}; to add one, give its `seeds` or `file`")
+        for name in (*self.reader.seeds, *self.round_trip.seeds):
+            if name not in names:
+                raise ValueError(
+                    f"the reader is to learn from the seeds of {name!r}, which is not an assistant"
+                )
+        if not (self.reader.student or self.reader.seeds):
+            raise ValueError("with reader.student off, reader.seeds must name an assistant")
         starts = [(assistant.start_from, names[:i]) for i, assistant in enumerate(self.assistants.values())]
         for start, earlier in [*starts, (self.student.start_from, names)]:
             if start and start not in earlier:
@@ -118,6 +146,14 @@ class Recipe:
         parts: list[AssistantSettings | StudentSettings] = [*self.assistants.values(), self.student]
         models = [part.model for part in parts if not part.start_from]
         return list(dict.fromkeys(models + [self.discriminator.model] * self.discriminates))
+
+    @property
+    def inference(self) -> Inference:
+        return "int8" if self.int8 and self.precision == "auto" else self.precision
+
+    @property
+    def checks_questions(self) -> bool:
+        return bool(self.round_trip.seeds and self.reader.student)
 
     @property
     def discriminates(self) -> bool:

@@ -1,9 +1,10 @@
 """A transformer reader: how it is trained and how it answers. It is saved as a plain Hugging Face folder."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -17,6 +18,20 @@ from uqg_ray.qa.windows import Window, WindowSettings, stacked, windows
 
 _CPU_TOKENS = 1024  # in one pass
 _GPU_TOKENS = 1 << 16
+
+
+class Found(NamedTuple):
+    text: str
+    start: int
+    probability: float  # among the spans of its window
+    support: float  # from 0 to 1, for the answer that the row gives, if it has one
+
+
+class _Span(NamedTuple):
+    score: float
+    start: int
+    end: int
+    probability: float
 
 
 class Reader(Learner):
@@ -61,21 +76,29 @@ class Reader(Learner):
         self.tokenizer.backend_tokenizer.no_truncation()
         self.tokenizer.save_pretrained(folder)
 
-    @torch.inference_mode()
     def answer(self, rows: Sequence[Row]) -> list[str]:
+        return [found.text for found in self.read(rows)]
+
+    @torch.inference_mode()
+    def read(self, rows: Sequence[Row]) -> list[Found]:
         """For each row's question, the best span of its context over all windows."""
         device = self.model.device
-        best = [(-torch.inf, 0, 0)] * len(rows)
+        best = [_Span(-torch.inf, 0, 0, 0.0)] * len(rows)
+        support = [0.0] * len(rows)
         waiting = sorted(self._windows(rows), key=lambda window: -len(window.tokens))
         while waiting:
             size = max(1, (_CPU_TOKENS if device.type == "cpu" else _GPU_TOKENS) // len(waiting[0].tokens))
             batch, waiting = waiting[:size], waiting[size:]
             inputs = (tensor.to(device) for tensor in stacked(batch, self.tokenizer.pad_token_id))
             for window, logits in zip(batch, self._logits(*inputs).cpu(), strict=True):
-                best[window.row] = max(
-                    best[window.row], _best_span(window, logits, self.settings.answer_tokens)
-                )
-        return [row["context"][start:end] for row, (_, start, end) in zip(rows, best, strict=True)]
+                at, scores = window.row, _span_scores(window, logits, self.settings.answer_tokens)
+                best[at] = max(best[at], _best_span(window, scores))
+                if "answers" in rows[at]:
+                    support[at] = max(support[at], _support(scores, *window.locate(*_first_answer(rows[at]))))
+        return [
+            Found(row["context"][span.start : span.end], span.start, span.probability, given)
+            for row, span, given in zip(rows, best, support, strict=True)
+        ]
 
     def _windows(self, rows: Sequence[Row]) -> list[Window]:
         questions, contexts = ([row[key] for row in rows] for key in ("question", "context"))
@@ -97,8 +120,8 @@ def _first_answer(row: Row) -> tuple[int, int]:
     return (starts[0], starts[0] + len(texts[0])) if texts else (0, 0)
 
 
-def _best_span(window: Window, logits: Tensor, longest: int) -> tuple[float, int, int]:
-    """The score and offsets of the best span that starts and ends at the edges of words."""
+def _span_scores(window: Window, logits: Tensor, longest: int) -> Tensor:
+    """[first token, further tokens], for the spans that start and end at the edges of words."""
     spans = [offset if offset and offset[0] < offset[1] else None for offset in window.offsets]
     words = [None, *(word if span else None for word, span in zip(window.words, spans, strict=True)), None]
     edges = [
@@ -106,8 +129,20 @@ def _best_span(window: Window, logits: Tensor, longest: int) -> tuple[float, int
         for before, word, after in zip(words, words[1:], words[2:], strict=False)
     ]
     starts, ends = logits[: len(edges)].masked_fill(~torch.tensor(edges), -torch.inf).T
-    scores = starts[:, None] + F.pad(ends, (0, longest - 1), value=-torch.inf).unfold(0, longest, 1)
-    first, extra = divmod(int(scores.argmax()), longest)
-    if scores[first, extra] == -torch.inf:
-        return -torch.inf, 0, 0
-    return float(scores[first, extra]), (spans[first] or (0, 0))[0], (spans[first + extra] or (0, 0))[1]
+    return starts[:, None] + F.pad(ends, (0, longest - 1), value=-torch.inf).unfold(0, longest, 1)
+
+
+def _best_span(window: Window, scores: Tensor) -> _Span:
+    first, extra = divmod(int(scores.argmax()), scores.shape[1])
+    (start, _), (_, end) = (window.offsets[at] or (0, 0) for at in (first, first + extra))
+    if (score := float(scores[first, extra])) == -torch.inf:
+        return _Span(score, 0, 0, 0.0)
+    return _Span(score, start, end, math.exp(score - scores.flatten().logsumexp(0)))
+
+
+def _support(scores: Tensor, first: int, last: int) -> float:
+    """The overlap (F1, in tokens) with this span that the reader's answer is expected to have."""
+    starts, extras = torch.arange(len(scores))[:, None], torch.arange(scores.shape[1])
+    shared = ((starts + extras).clamp_max(last) - starts.clamp_min(first) + 1).clamp_min(0)
+    overlap = 2 * shared / (extras + last - first + 2)
+    return float((scores.flatten().softmax(0).nan_to_num() * overlap.flatten()).sum())

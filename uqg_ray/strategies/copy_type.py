@@ -2,13 +2,18 @@
 
 import random
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from uqg_ray.corpus.answers import Answer
 from uqg_ray.corpus.english import Words
-from uqg_ray.identity import seeded
+from uqg_ray.corpus.grammar import Grammar
+from uqg_ray.corpus.tree import Word
+from uqg_ray.identity import added, seeded
 from uqg_ray.strategies.clauses import GAP, clause_around, noun_phrase_start, verb_index
+from uqg_ray.strategies.phrasing import Phraser
+from uqg_ray.strategies.syntax import questions
 
 _MAY_END = ("", "pronouns", "verbs", "auxiliaries", "perfects")  # the kinds of word that can end a question
 _PLURAL = re.compile(r"[a-z]+[^isu]s|[a-z]+ies")
@@ -36,6 +41,9 @@ class ClozeSettings:
     # The openings that take the next noun along: "How many workers ...?"
     fronting: tuple[str, ...] = ("how many", "how much", "what percentage", "whose")
     words: Words = field(default_factory=Words)
+    # From a parse: optional parts go until a length drawn from this range is met, and by chance even then.
+    parsed_words: tuple[int, int] = added((7, 13))
+    prune: float = added(0.1)
 
     def __post_init__(self) -> None:
         if not (0 <= self.drop < 1 and 0 <= self.swap <= 1):
@@ -44,6 +52,26 @@ class ClozeSettings:
             raise ValueError(
                 "words_before, words_after and shuffle must be at least 0, and min_words at least 1"
             )
+
+
+def parsed_question(
+    context: str,
+    parsed: Sequence[Word],
+    answer: Answer,
+    settings: ClozeSettings,
+    grammar: Grammar,
+    seed: object,
+) -> tuple[str, float] | None:
+    """One of the questions that the parse allows, and 1 for its score. None if it allows none."""
+    rng = seeded(seed, answer.id, "syntax")
+    phraser = Phraser(context, grammar, rng, rng.randint(*settings.parsed_words), settings.prune)
+    asked = [
+        question
+        for body in questions(parsed, answer, phraser)
+        if len(body.split()) <= 2 * settings.parsed_words[1]
+        and (question := _question(answer, body.split(), settings))
+    ]
+    return (rng.choice(asked), 1.0) if asked else None
 
 
 def copy_question(
@@ -60,12 +88,14 @@ def copy_question(
     stranded = left and not right and body[-1:] == left[-1:] and words.kind(left[-1]) == "prepositions"
     if not stranded:  # "Who was it built for?" needs its last word
         body = _without_dangling(body, words)
+    question = _question(answer, body, settings)
+    return (question, len(body) / (len(clause) - 1)) if question else None
 
+
+def _question(answer: Answer, body: list[str], settings: ClozeSettings) -> str | None:
     question = " ".join([answer.wh.capitalize(), *body]) + "?"
     gives_away = re.search(rf"(?<!\w){re.escape(answer.text)}(?!\w)", question, re.IGNORECASE)
-    if gives_away or sum(map(words.is_content, body)) < settings.min_words:
-        return None
-    return question, len(body) / (len(clause) - 1)
+    return None if gives_away or sum(map(settings.words.is_content, body)) < settings.min_words else question
 
 
 def _uncapitalised(opening: str, context: str, words: Words) -> str:

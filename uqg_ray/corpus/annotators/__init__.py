@@ -5,13 +5,21 @@ import importlib.util
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from uqg_ray.corpus.annotators.interface import Annotation, Annotator, AnnotatorSettings, Span
+from uqg_ray.corpus.annotators.interface import Annotation, Annotator, AnnotatorSettings, Link, Span
 from uqg_ray.errors import UserError
 
 if TYPE_CHECKING:
     from uqg_ray.hardware import Precision
 
-__all__ = ["Annotation", "Annotator", "AnnotatorSettings", "Span", "fetch_annotator", "load_annotator"]
+__all__ = [
+    "Annotation",
+    "Annotator",
+    "AnnotatorSettings",
+    "Link",
+    "Span",
+    "fetch_annotator",
+    "load_annotator",
+]
 
 # Each kind is a module here with `fetch(settings)` and `Adapter(settings, precision)`.
 _LIBRARIES = {

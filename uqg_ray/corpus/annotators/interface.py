@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from uqg_ray.corpus.annotators.patterns import PATTERNS
+from uqg_ray.identity import added
 
 _DEFAULT_MODELS = {"huggingface": "dslim/distilbert-NER", "spacy": "en_core_web_sm", "stanza": "default"}
 _CONLL_LABELS = {"PER": "PERSON", "MISC": "NORP"}
@@ -19,6 +20,14 @@ class Span(NamedTuple):
     label: str = ""
 
 
+class Link(NamedTuple):
+    """A token's place in the dependency parse, in the scheme of spaCy's English models."""
+
+    lemma: str
+    relation: str
+    head: int  # a place in the annotation's `tags`; -1 for a sentence's root
+
+
 @dataclass(frozen=True)
 class Annotation:
     """What an annotator found in one text. Each list is in reading order."""
@@ -27,6 +36,7 @@ class Annotation:
     entities: list[Span] = field(default_factory=list)  # OntoNotes labels
     phrases: list[Span] = field(default_factory=list)  # noun phrases, labelled "NP", if the model has them
     tags: list[Span] = field(default_factory=list)  # a Penn tag for each token, if the model has them
+    links: list[Link] = field(default_factory=list)  # one for each tag, if asked for and the model has them
 
 
 class Annotator(Protocol):
@@ -38,6 +48,7 @@ class AnnotatorSettings:
     kind: Literal["huggingface", "spacy", "stanza"] = "huggingface"
     model: str = ""  # a name or a folder; empty for the kind's usual English model
     language: str = "en"  # Stanza's language code; the other kinds' models know their own
+    parse: bool = added(False)  # also give links, from which answers and copy-type questions are then made
     batch_size: int = field(default=16, compare=False)  # texts, or windows of text, in one pass
     labels: dict[str, str] = field(default_factory=_CONLL_LABELS.copy)  # the model's label -> OntoNotes'
     # For Hugging Face models only:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from uqg_ray.corpus.annotators.chunks import noun_phrases
-from uqg_ray.corpus.annotators.interface import Annotation, AnnotatorSettings, Span, trimmed
+from uqg_ray.corpus.annotators.interface import Annotation, AnnotatorSettings, Link, Span, trimmed
 from uqg_ray.corpus.sentences import split_sentences
 from uqg_ray.errors import UserError
 from uqg_ray.hub import folder_digest
@@ -40,14 +40,15 @@ class Adapter:
 
         spacy.prefer_gpu()
         self.settings = settings
-        self.pipeline = spacy.load(_source(settings.model), exclude=["lemmatizer"])
+        self.pipeline = spacy.load(_source(settings.model), exclude=[] if settings.parse else ["lemmatizer"])
 
     def annotate(self, texts: Sequence[str]) -> list[Annotation]:
         documents = self.pipeline.pipe(texts, batch_size=self.settings.batch_size)
         return [self._annotation(text, document) for text, document in zip(texts, documents, strict=True)]
 
     def _annotation(self, text: str, document: Any) -> Annotation:
-        tags = [Span(token.idx, token.idx + len(token), token.tag_) for token in document if token.tag_]
+        tokens = [token for token in document if token.tag_ and not token.is_space]
+        tags = [Span(token.idx, token.idx + len(token), token.tag_) for token in tokens]
         entities = [self.settings.entity(e.start_char, e.end_char, e.label_) for e in document.ents]
         if document.has_annotation("SENT_START"):
             sentences = [Span(sentence.start_char, sentence.end_char) for sentence in document.sents]
@@ -57,4 +58,19 @@ class Adapter:
             phrases = [Span(chunk.start_char, chunk.end_char, "NP") for chunk in document.noun_chunks]
         else:
             phrases = noun_phrases(tags)
-        return Annotation(*(trimmed(text, spans) for spans in (sentences, entities, phrases, tags)))
+        links = _links(tokens) if self.settings.parse and document.has_annotation("DEP") else []
+        return Annotation(
+            trimmed(text, sentences), trimmed(text, entities), trimmed(text, phrases), tags, links
+        )
+
+
+def _links(tokens: list[Any]) -> list[Link]:
+    places = {token.i: place for place, token in enumerate(tokens)}
+    return [
+        Link(
+            token.lemma_.lower() or token.lower_,
+            token.dep_,
+            -1 if token.head == token else places.get(token.head.i, -1),
+        )
+        for token in tokens
+    ]

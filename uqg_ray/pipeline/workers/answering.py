@@ -1,4 +1,4 @@
-"""A reader's answers to a shard of gold questions."""
+"""A reader's answers to a shard of questions: gold ones, or the student's."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from uqg_ray.datasets.schemas import Row
 from uqg_ray.distributed.work import Worker
 from uqg_ray.hardware import Precision
 from uqg_ray.pipeline.folder import StoredModel
-from uqg_ray.pipeline.workers.rows import PREDICTIONS
+from uqg_ray.pipeline.workers.rows import CHECKED, PREDICTIONS
 from uqg_ray.qa.reader import Reader
 from uqg_ray.qa.windows import WindowSettings
 
@@ -31,3 +31,17 @@ class Predict(Worker):
     def map(self, rows: list[Row], dropped: Counter[str]) -> Iterator[Row]:
         for row, answer in zip(rows, self.reader.answer(rows), strict=True):
             yield {"id": row["id"], "prediction": answer, "golds": row["answers"]["text"]}
+
+
+@dataclass(frozen=True)
+class RoundTrip(Predict):
+    schema = CHECKED
+
+    def map(self, rows: list[Row], dropped: Counter[str]) -> Iterator[Row]:
+        for row, found in zip(rows, self.reader.read(rows), strict=True):
+            yield row | {
+                "round_trip": found.support,
+                "reader_answer": found.text,
+                "reader_start": found.start,
+                "reader_score": found.probability,
+            }

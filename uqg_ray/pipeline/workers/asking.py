@@ -2,22 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from uqg_ray.corpus.annotators import Annotation, Span
 from uqg_ray.corpus.answers import Answer, AnswerSettings, choose_answers
+from uqg_ray.corpus.tree import parse
 from uqg_ray.datasets.schemas import QUESTIONS, Row
 from uqg_ray.distributed.work import Worker
-from uqg_ray.pipeline.workers.rows import SEEDS
-from uqg_ray.strategies.copy_type import ClozeSettings, copy_question
+from uqg_ray.pipeline.workers.rows import SEEDS, annotation_of
+from uqg_ray.strategies.copy_type import ClozeSettings, copy_question, parsed_question
+from uqg_ray.strategies.related import restatements
 from uqg_ray.words import holds, words
 
 if TYPE_CHECKING:
-    from uqg_ray.hardware import Precision
+    from uqg_ray.hardware import Inference
     from uqg_ray.strategies.lm_type import LMAsker, LMSettings
 
 Case = tuple[Row, Answer]  # an annotated context and one of its answers
@@ -36,14 +38,8 @@ class Choice:
 
     def cases(self, rows: Iterable[Row], dropped: Counter[str]) -> Iterator[Case]:
         for row in rows:
-            spans = {part.name: [Span(**span) for span in row[part.name]] for part in fields(Annotation)}
             answers = choose_answers(
-                row["id"],
-                row["context"],
-                Annotation(**spans),
-                self.settings,
-                count=self.count,
-                seed=self.seed,
+                row["id"], row["context"], annotation_of(row), self.settings, count=self.count, seed=self.seed
             )
             dropped[NO_ANSWER] += not answers
             yield from ((row, answer) for answer in answers)
@@ -63,17 +59,18 @@ class Asker(Worker):
         raise NotImplementedError
 
     def map(self, rows: list[Row], dropped: Counter[str]) -> list[Row]:
-        """Of questions that repeat within a context, the one with the best score stays."""
+        """Of questions that repeat within a context, or share an answer, the best stays."""
         asked = list(self.ask(list(self.choice.cases(rows, dropped)), dropped))
-        best: dict[tuple[str, ...], str] = {}
+        said: set[tuple[str, ...]] = set()
+        kept: dict[str, Row] = {}
         for row in sorted(asked, key=lambda row: -round(row["score"], 4)):
             key = (row["context"], *words(row["question"]))
-            if fault := self._fault(row) or (key in best and "repeats a question"):
+            if fault := self._fault(row) or ((key in said or row["id"] in kept) and "repeats a question"):
                 dropped[fault] += 1
             else:
-                best[key] = row["id"]
-        kept = set(best.values())
-        return [row for row in asked if row["id"] in kept]
+                said.add(key)
+                kept[row["id"]] = row
+        return [row for row in asked if kept.get(row["id"]) is row]
 
     def _fault(self, row: Row) -> str | None:
         if len(words(row["question"])) < _MIN_WORDS:
@@ -104,18 +101,43 @@ class AskByCopying(Asker):
     settings: ClozeSettings
 
     def ask(self, cases: list[Case], dropped: Counter[str]) -> Iterator[Row]:
-        for context, answer in cases:
-            if asked := copy_question(context["context"], answer, self.settings, self.choice.seed):
-                yield question_row((context, answer), *asked, "copy")
+        return (question_row(*asked, "copy") for asked in self.copied(cases, dropped))
+
+    def copied(self, cases: list[Case], dropped: Counter[str]) -> Iterator[tuple[Case, str, float]]:
+        grammar, seed = self.choice.settings.grammar, self.choice.seed
+        for row, own in groupby(cases, key=lambda case: case[0]):
+            context = row["context"]
+            parsed = parse(context, annotation_of(row))
+            for _, answer in own:
+                if answer.role:
+                    asked = parsed_question(context, parsed, answer, self.settings, grammar, seed)
+                else:
+                    asked = copy_question(context, answer, self.settings, seed)
+                if asked:
+                    yield (row, answer), *asked
+                else:
+                    dropped["no clause to ask from"] += 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskFromAnotherSentence(AskByCopying):
+    strategy: str = "related"
+
+    def ask(self, cases: list[Case], dropped: Counter[str]) -> Iterator[Row]:
+        for (row, answer), question, score in self.copied(cases, dropped):
+            if other := next(
+                restatements(row["context"], annotation_of(row).sentences, answer, question), None
+            ):
+                yield question_row((row, other), question, score, self.strategy)
             else:
-                dropped["no clause to ask from"] += 1
+                dropped["no other sentence holds the answer"] += 1
 
 
 @dataclass(frozen=True, kw_only=True)
 class AskLanguageModel(Asker):
     settings: "LMSettings"
     version: str
-    precision: "Precision"
+    precision: "Inference"
 
     uses_model = True
 
@@ -127,4 +149,6 @@ class AskLanguageModel(Asker):
 
     def ask(self, cases: list[Case], dropped: Counter[str]) -> Iterator[Row]:
         results = self.asker.ask([(context["context"], answer) for context, answer in cases], dropped)
-        return (question_row(case, *asked, "lm") for case, asked in zip(cases, results, strict=True) if asked)
+        for (context, _), asked in zip(cases, results, strict=True):
+            if asked:
+                yield question_row((context, asked.answer), asked.question, asked.score, "lm")

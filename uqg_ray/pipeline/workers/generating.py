@@ -9,7 +9,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from uqg_ray.datasets.schemas import QUESTIONS, Row
-from uqg_ray.hardware import Precision, for_inference
+from uqg_ray.hardware import Inference
 from uqg_ray.pipeline.folder import StoredModel
 from uqg_ray.pipeline.workers.asking import Asker, Case, question_row
 from uqg_ray.pipeline.workers.rows import SPOKEN, TAUGHT
@@ -37,7 +37,7 @@ class AskGenerators(Asker):
     routing: Routing = "random"
     top_k: int = 1
     penalties: Penalties
-    precision: Precision
+    precision: Inference
     slots: int = field(compare=False)
 
     uses_model = True
@@ -48,9 +48,9 @@ class AskGenerators(Asker):
 
     @cached_property
     def teacher(self) -> Teacher:
-        assistants = [for_inference(load(Generator, stored), self.precision) for stored in self.assistants]
+        assistants = [load(Generator, stored).for_decoding(self.precision) for stored in self.assistants]
         judge = (
-            for_inference(load(Discriminator, self.discriminator), self.precision)
+            load(Discriminator, self.discriminator).for_decoding(self.precision)
             if self.discriminator
             else None
         )

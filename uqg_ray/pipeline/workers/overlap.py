@@ -9,6 +9,8 @@ from urllib.parse import unquote
 from uqg_ray.datasets.schemas import QUESTIONS, Row
 from uqg_ray.datasets.shards import Shard, read_rows
 from uqg_ray.distributed.work import Worker
+from uqg_ray.identity import added
+from uqg_ray.qa.cropping import cropped
 from uqg_ray.storage import Location
 from uqg_ray.words import words
 
@@ -22,6 +24,7 @@ class DropOverlap(Worker):
     gold: list[Shard] = field(compare=False)
     gold_digests: list[str]
     by_title: bool  # on Wikipedia a title names one article, whose other paragraphs tell the same facts
+    context_words: int = added(0)  # what is kept is cropped to about this many; 0 for none
 
     schema = QUESTIONS
 
@@ -43,7 +46,7 @@ class DropOverlap(Worker):
             elif len(own & runs) >= _SHARED * len(own):
                 dropped["paragraph is in an evaluation file"] += 1
             else:
-                yield row
+                yield cropped(row, self.context_words) if self.context_words else row
 
 
 def _title(title: str) -> str:

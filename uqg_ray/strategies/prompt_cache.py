@@ -1,0 +1,110 @@
+"""Keys and values for a batch of prompts that open alike, as they do with worked examples."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+from transformers import AttentionInterface, DynamicCache
+
+_PREFILL_TOKENS = {"cpu": 512, "cuda": 1 << 14}  # in one pass
+# Their attention is a plain softmax over all earlier tokens, so ours can stand in for it.
+_PLAIN = {"gpt2", "gpt_neox", "llama", "mistral", "olmo", "olmo2", "phi", "qwen2", "qwen3", "smollm3"}
+
+
+class PromptCache(Protocol):
+    def start(self, prompts: Sequence[list[int]], steps: int) -> None:
+        """Read a new batch: what each prompt has after the opening. `steps` more tokens may follow."""
+
+    def step(self, rows: list[int], tokens: list[int]) -> Tensor:
+        """Add a token to each of these prompts, and give the logits [rows, V] for the next."""
+
+
+def cache_for(model: Any, opening: list[int]) -> PromptCache:
+    config = model.config
+    plain = config.model_type in _PLAIN and not getattr(config, "sliding_window", None)
+    return (SharedOpening if plain else OneByOne)(model, opening)
+
+
+class SharedOpening:
+    """The opening is computed and stored once. Each token attends to it and to its own prompt's rest."""
+
+    def __init__(self, model: Any, opening: list[int]) -> None:
+        model.set_attn_implementation("shared_opening")
+        self.model, self.offset = model, 0
+        self.shared: dict[int, Tensor] = {}  # by layer: [2, groups, T, D]
+        self.start([opening], 0)
+        self.shared, self.offset = {layer: own[:, :, 0] for layer, own in self.own.items()}, len(opening)
+
+    def start(self, prompts: Sequence[list[int]], steps: int) -> None:
+        device, longest = self.model.device, max(map(len, prompts))
+        self.own: dict[int, Tensor] = {}  # by layer: [2, groups, prompts, T, D]
+        self.room = longest + steps
+        self.lengths = torch.tensor([len(prompt) for prompt in prompts], device=device)
+        size = max(1, _PREFILL_TOKENS[device.type] // max(1, longest))
+        for first in range(0, len(prompts), size):
+            chunk = prompts[first : first + size]
+            if width := max(map(len, chunk)):  # padding is overwritten before anything attends to it
+                tokens = torch.tensor(
+                    [prompt + [0] * (width - len(prompt)) for prompt in chunk], device=device
+                )
+                rows = torch.arange(first, first + len(chunk), device=device)
+                self._run(
+                    self.model.base_model, tokens, rows, torch.arange(width).to(device).expand_as(tokens)
+                )
+
+    def step(self, rows: list[int], tokens: list[int]) -> Tensor:
+        live, last = (self.lengths.new_tensor(values) for values in (rows, tokens))
+        output = self._run(self.model, last[:, None], live, self.lengths[live, None])
+        self.lengths[live] += 1
+        return output.logits[:, 0]
+
+    def _run(self, model: Any, tokens: Tensor, rows: Tensor, places: Tensor) -> Any:
+        self.rows, self.places = rows, places
+        self.unseen = torch.arange(int(places.max()) + 1, device=rows.device) > places[:, None, :, None]
+        return model(tokens, position_ids=places + self.offset, use_cache=False, prompt_cache=self)
+
+    def attend(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """From [B, heads, T, D] and twice [B, groups, T, D], to [B, T, heads, D]."""
+        batch, groups, length, depth = keys.shape
+        if layer not in self.own:
+            self.own[layer] = keys.new_zeros(2, groups, len(self.lengths), self.room, depth)
+        self.own[layer][:, :, self.rows[:, None], self.places] = torch.stack([keys, values]).transpose(1, 2)
+        own_keys, own_values = self.own[layer][..., : self.unseen.shape[-1], :].index_select(2, self.rows)
+        keys, values = self.shared.get(layer, keys.new_empty(2, groups, 0, depth))
+
+        queries = queries.reshape(batch, groups, -1, depth).transpose(0, 1)  # a group's heads share its keys
+        own = (queries @ own_keys.mT).unflatten(2, (-1, length)).masked_fill_(self.unseen, -torch.inf)
+        weights = torch.cat([queries.flatten(1, 2) @ keys.mT, own.flatten(1, 3)], dim=-1).softmax(-1)
+        to_shared, to_own = weights.tensor_split([keys.shape[1]], dim=-1)
+        attended = (to_shared @ values).view(queries.shape) + to_own.unflatten(1, (batch, -1)) @ own_values
+        return attended.transpose(0, 1).reshape(batch, -1, length, depth).transpose(1, 2)
+
+
+def _attention(
+    module: Any, queries: Tensor, keys: Tensor, values: Tensor, mask: None, **options: Any
+) -> tuple[Tensor, None]:
+    scale = options.get("scaling") or queries.shape[-1] ** -0.5
+    return options["prompt_cache"].attend(module.layer_idx, queries * scale, keys, values), None
+
+
+AttentionInterface.register("shared_opening", _attention)
+
+
+class OneByOne:
+    """For any other model, with its own attention."""
+
+    def __init__(self, model: Any, opening: list[int]) -> None:
+        self.model, self.opening = model, opening
+
+    def start(self, prompts: Sequence[list[int]], steps: int) -> None:
+        self.unread = [self.opening + prompt for prompt in prompts]
+        self.caches = [DynamicCache() for _ in prompts]
+
+    def step(self, rows: list[int], tokens: list[int]) -> Tensor:
+        logits = []
+        for row, token in zip(rows, tokens, strict=True):
+            inputs = torch.tensor([[*self.unread[row], token]], device=self.model.device)
+            logits.append(self.model(inputs, cache=self.caches[row], use_cache=True).logits[0, -1])
+            self.unread[row] = []
+        return torch.stack(logits)
