@@ -183,12 +183,10 @@ class LMAsker:
         """The model's answer as a span of the sentence, which must hold it just once."""
         (context, answer), said = case, said.strip().strip('."“”')
         pattern = re.compile(rf"(?<!\w){re.escape(said)}(?!\w)", re.IGNORECASE)
-        matches = (
-            list(pattern.finditer(context, *answer.sentence))
-            if 0 < len(words(said)) <= _MAX_ANSWER_TOKENS
-            else []
-        )
-        return answer.moved_to(context, *matches[0].span()) if len(matches) == 1 else None
+        matches = list(pattern.finditer(context, *answer.sentence))
+        if len(matches) != 1 or not 0 < len(words(said)) <= _MAX_ANSWER_TOKENS:
+            return None
+        return answer.moved_to(context, *matches[0].span())
 
     def _answerable(self, cases: list[Case], outcomes: list[Asked | str]) -> list[Asked | str]:
         """The filter of A.1: the model must answer its own question with the answer that it was given."""

@@ -37,7 +37,7 @@ class Clause:
             subject = verb.head
         elif not subject and verb.relation in ("conj", "advcl") and verb.head:
             outer = cls.around(verb.head)
-            subject = outer and outer.subject
+            subject = outer.subject if outer else None
             if outer and verb.relation == "conj" and verb.tag == verb.head.tag and not auxiliaries:
                 auxiliaries = outer.auxiliaries
         if not subject or subject.tag in (*_RELATIVES, "DT") or any(w.tag == "WP$" for w in subject.children):
