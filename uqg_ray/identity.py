@@ -26,7 +26,10 @@ def seeded(*parts: object) -> random.Random:
 
 
 def added(default: Value) -> Value:
-    """A dataclass field that stored runs may lack. At its default, their fingerprints still hold."""
+    """A dataclass field that stored runs may lack. At its default, their fingerprints still hold.
+
+    So the default must never change. A recipe's file can still give another value.
+    """
     return dataclasses.field(default_factory=lambda: copy.deepcopy(default), metadata={"unless": default})
 
 

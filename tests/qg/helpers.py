@@ -10,7 +10,9 @@ from uqg_ray.qg.pretrained import pretrained_generator
 
 ROWS = toy_rows()[:13]
 # A second answer in the first sentence, so that two requests share a window.
-ROWS[1] = ROWS[0] | {"id": "twin", "answers": {"text": [ROWS[0]["context"].split()[0]], "answer_start": [0]}}
+_START = ROWS[0]["context"].rindex(" ", 0, ROWS[0]["sentence_end"]) + 1
+_LAST_WORD = {"text": [ROWS[0]["context"][_START : ROWS[0]["sentence_end"] - 1]], "answer_start": [_START]}
+ROWS[1] = ROWS[0] | {"id": "twin", "answers": _LAST_WORD}
 FAMILIES = ["bert", "distilbert", "roberta"]
 NO_PENALTIES = Penalties(repeat=1, ramp_tokens=1, wh_words=(), ban_repeated_pairs=False)
 

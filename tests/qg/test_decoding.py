@@ -2,11 +2,14 @@ from dataclasses import replace
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from tests.qg.helpers import FAMILIES, NO_PENALTIES, ROWS, generator, requests
 from tests.toy_models import fit
+from uqg_ray.hardware import best_device, uses_int8
 from uqg_ray.learning import Schedule
-from uqg_ray.qg.decoding import GIVEN, Teacher
+from uqg_ray.linear import Int8Linear
+from uqg_ray.qg.decoding import GIVEN, Teacher, _Batch
 from uqg_ray.qg.layout import Steps, pack
 from uqg_ray.qg.learners import StudentLearner
 from uqg_ray.qg.losses import distillation_loss
@@ -14,6 +17,7 @@ from uqg_ray.qg.memory import new_memory
 from uqg_ray.qg.penalties import Penalties
 from uqg_ray.qg.pretrained import pretrained_discriminator
 from uqg_ray.qg.routing import at_random, by_frequency
+from uqg_ray.qg.shortlist import Columns
 
 
 def teacher(folder, attention="prefix", assistants=2, routing="discriminator", penalties=NO_PENALTIES):
@@ -99,13 +103,15 @@ def test_batched_equals_single_with_dynamic_or_static_shapes(encoder, routing, s
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_writes_what_a_cpu_writes(encoder):
-    model = teacher(encoder())
+@pytest.mark.parametrize("attention", ["prefix", "shared", "full"])
+def test_a_gpu_writes_what_a_cpu_writes(encoder, attention):
+    model = teacher(encoder(), attention)
     asked = requests(model.assistants[0])
     on_cpu = model.decode(asked)
     for part in (*model.assistants, model.discriminator):
         part.cuda()
     assert_same(model.decode(asked, slots=4), on_cpu)
+    assert_same(model.decode(asked), on_cpu)
 
 
 def test_decoding_stops_at_the_question_mark_or_the_limit(encoder):
@@ -183,3 +189,63 @@ def test_slots_are_halved_when_memory_runs_out(encoder, monkeypatch):
     monkeypatch.setattr("uqg_ray.qg.decoding.new_memory", small_memory)
     assert_same(model.decode(asked), expected)
     assert sorted(set(tried)) == [3, 6, 13]
+
+
+class NoWaiting(TorchDispatchMode):
+    """Refuses what a CUDA graph can't hold: reading a value, a shape that depends on one, or host data."""
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        waits = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output} & set(operation.tags)
+        if operation is torch.ops.aten.index.Tensor:  # only a mask makes its shape depend on data
+            waits = any(index is not None and index.dtype == torch.bool for index in arguments[1])
+        assert not waits, operation
+        assert "lift_fresh" not in str(operation), operation
+        return operation(*arguments, **options or {})
+
+
+@pytest.mark.parametrize("routing", ["discriminator", "random", "frequency"])
+def test_a_static_step_never_waits_and_works_in_place(encoder, routing):
+    model = teacher(encoder(), "shared", routing=routing, penalties=Penalties(shortlist=True))
+    asked = requests(model.assistants[0])
+    with torch.no_grad():
+        batch = _Batch(model, asked, Columns(model.assistants, model.penalties, asked), 4, static=True)
+
+        def addresses():
+            caches = [tensor for memory in batch.memories for tensor in (*memory.cache, memory.starts)]
+            return [tensor.data_ptr() for tensor in (*batch.state.tensors(), *caches)]
+
+        before = addresses()
+        batch.admit([0, 1, 2])
+        with NoWaiting():
+            for _ in range(9):
+                batch.step()
+        assert len(batch.retire()) == 3
+        batch.admit([3, 4, 5, 6])
+    assert addresses() == before
+
+
+def test_slots_follow_the_free_memory(encoder):
+    model = teacher(encoder())
+    asked = requests(model.assistants[0])
+    slots = [model.slots_within(free, asked, 100) for free in (0, 10 << 20, 20 << 20, 80 << 30)]
+    assert slots[0] == 1 < slots[1] == slots[2] // 2 < slots[3] == 4096
+    assert Teacher(model.assistants[:1]).slots_within(10 << 20, asked, 100) > 2 * slots[1]
+
+
+def test_answers_of_one_window_share_its_encoding(encoder):
+    model, rows = generator(encoder(), "shared"), []
+    asked = requests(model)[:2]
+    model.encoder.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
+    first, second = Teacher([model], penalties=NO_PENALTIES).decode(
+        [asked[0], asked[1]._replace(opening=asked[0].opening)]
+    )
+    assert rows[:2] == [1, 2]  # the window, then the two answers
+    assert first.top_probs != second.top_probs
+
+
+@pytest.mark.skipif(not uses_int8("int8", best_device()), reason="needs a CPU with VNNI")
+def test_int8_starts_most_questions_as_fp32_does(encoder):
+    exact, fast = generator(encoder(), "shared"), generator(encoder(), "shared").for_decoding("int8")
+    assert isinstance(fast.encoder.layers[0].up, Int8Linear)
+    said = [Teacher([model], penalties=NO_PENALTIES).decode(requests(exact)) for model in (exact, fast)]
+    assert sum(one.top_ids[0] == other.top_ids[0] for one, other in zip(*said, strict=True)) >= 10

@@ -12,7 +12,7 @@ from torch import Tensor
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from uqg_ray.errors import UserError, first_line
-from uqg_ray.hardware import Precision, best_device, for_inference
+from uqg_ray.hardware import Inference, attention_kernel, for_inference
 from uqg_ray.learning import Learner, Row
 from uqg_ray.qa.windows import Window, WindowSettings, stacked, windows
 
@@ -24,7 +24,7 @@ class Found(NamedTuple):
     text: str
     start: int
     probability: float  # among the spans of its window
-    support: float  # from 0 to 1, for the answer that the row gives, if it has one
+    support: float  # with `check`: from 0 to 1, for the answer that the row gives
 
 
 class _Span(NamedTuple):
@@ -39,10 +39,9 @@ class Reader(Learner):
 
     def __init__(self, folder: Path, settings: WindowSettings, *, trained: bool = False) -> None:
         """With `trained`, a model that has no answer head yet is refused."""
-        attention = None if best_device().type == "cuda" else "eager"  # the fused CPU kernel is the slower
         try:
             model, report = AutoModelForQuestionAnswering.from_pretrained(
-                folder, dtype=torch.float32, attn_implementation=attention, output_loading_info=True
+                folder, dtype=torch.float32, attn_implementation=attention_kernel(), output_loading_info=True
             )
         except ValueError as error:
             raise UserError(f"{folder} cannot serve as a reader: {first_line(error)}") from error
@@ -54,8 +53,11 @@ class Reader(Learner):
         self.settings = replace(settings, tokens=tokens, stride=min(settings.stride, tokens - 16))
 
     @classmethod
-    def for_answering(cls, folder: Path, settings: WindowSettings, precision: Precision) -> "Reader":
-        return for_inference(cls(folder, settings, trained=True), precision)
+    def for_answering(cls, folder: Path, settings: WindowSettings, precision: Inference) -> "Reader":
+        reader = cls(folder, settings, trained=True)
+        return for_inference(
+            reader, precision, lambda text: reader.answer([{"question": text, "context": text}])
+        )
 
     def collate(self, rows: Sequence[Row]) -> list[Tensor]:
         batch = self._windows(rows)
@@ -80,7 +82,7 @@ class Reader(Learner):
         return [found.text for found in self.read(rows)]
 
     @torch.inference_mode()
-    def read(self, rows: Sequence[Row]) -> list[Found]:
+    def read(self, rows: Sequence[Row], *, check: bool = False) -> list[Found]:
         """For each row's question, the best span of its context over all windows."""
         device = self.model.device
         best = [_Span(-torch.inf, 0, 0, 0.0)] * len(rows)
@@ -93,7 +95,7 @@ class Reader(Learner):
             for window, logits in zip(batch, self._logits(*inputs).cpu(), strict=True):
                 at, scores = window.row, _span_scores(window, logits, self.settings.answer_tokens)
                 best[at] = max(best[at], _best_span(window, scores))
-                if "answers" in rows[at]:
+                if check:
                     support[at] = max(support[at], _support(scores, *window.locate(*_first_answer(rows[at]))))
         return [
             Found(row["context"][span.start : span.end], span.start, span.probability, given)

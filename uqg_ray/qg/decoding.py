@@ -251,8 +251,7 @@ class _Batch:
 
 
 def _longest_prompt(requests: Sequence[Request]) -> int:
-    """Room for [CLS], [SEP], and either two [HL] or the answer's echo."""
-    return max(sum(map(len, r.passage)) + 2 + max(2, len(r.passage.answer)) for r in requests)
+    return max(sum(map(len, request.passage)) for request in requests) + 4  # [CLS], two [HL], [SEP]
 
 
 def _decoded(

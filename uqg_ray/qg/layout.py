@@ -3,7 +3,8 @@
     [CLS] context [HL] answer [HL] context [SEP] question so far [MASK]
     [CLS] context answer context [SEP] answer question so far [MASK]          with a shared encoding
 
-There the answer is said again at the positions that it had, so the context is the same for all its answers.
+There the context is the same for all its answers. The answer is said again at the positions that it had,
+and the question sees that echo in place of the original.
 The discriminator's layout marks no answer and has no [MASK]: it is read at the question's last token.
 """
 
@@ -124,7 +125,7 @@ def pack(batch: Sequence[Steps], layout: Layout, probe: int | None) -> Inputs:
     columns, reads = zip(*(_sequence(steps, probe) for steps in batch), strict=True)
     tokens, roles, positions, order, seen = (padded(column) for column in zip(*columns, strict=True))
     width = tokens.shape[1]
-    visible = seen.bool()[:, None, :].repeat(1, width, 1)
+    visible = seen[:, None, :] > (order >= 0)[:, :, None]
     if layout.attention == "prefix":
         visible &= order[:, None, :] <= order[:, :, None]
     else:
@@ -135,7 +136,10 @@ def pack(batch: Sequence[Steps], layout: Layout, probe: int | None) -> Inputs:
 
 
 def _sequence(steps: Steps, probe: int | None) -> tuple[tuple[list[int], ...], list[int]]:
-    """Columns of token, role, position, place in time and whether others see it; and where to read."""
+    """Columns of token, role, position, place in time and audience; and where to read.
+
+    A token's audience is nobody (0), the context alone (1) or everyone (2).
+    """
     context, roles, echo = steps.prompt
     start, said = len(context), max(steps.lengths)
     probes = [] if probe is None else list(steps.lengths)
@@ -145,7 +149,7 @@ def _sequence(steps: Steps, probe: int | None) -> tuple[tuple[list[int], ...], l
         # [MASK] stands where its token will.
         [*range(start), *echo, *range(start, start + said), *(start + length for length in probes)],
         [*[-1] * start, *[0] * len(echo), *range(1, said + 1), *probes],
-        [1] * (start + len(echo) + said) + [0] * len(probes),
+        [*(1 if at in echo else 2 for at in range(start)), *[2] * (len(echo) + said), *[0] * len(probes)],
     )
     first = start + len(echo)
     if probe is None:

@@ -16,7 +16,7 @@ from uqg_ray.qg.layout import Inputs, Passage, Steps, pack, passage, question_to
 from uqg_ray.qg.losses import Direction, distillation_loss
 from uqg_ray.qg.models import Discriminator, Generator, QuestionModel
 
-_OWN_TOKENS = 2000
+OWN_TOKENS = 2000
 _ROWS_TO_COUNT = 20_000
 
 
@@ -77,7 +77,7 @@ class AssistantLearner(QuestionLearner):
         for steps in map(self.steps, islice(rows, _ROWS_TO_COUNT)):
             counts.update(set(steps.question) - set(steps.prompt.tokens))
         own = set(self.model.own_tokens)
-        self.model.own_tokens = sorted(t for t, n in counts.most_common(_OWN_TOKENS) if n > 1 or t in own)
+        self.model.own_tokens = sorted(t for t, n in counts.most_common(OWN_TOKENS) if n > 1 or t in own)
         return {}
 
 

@@ -17,7 +17,7 @@ _SLACK = 6  # tokens
 
 
 class CachedMemory:
-    """Prefix attention: keys and values stay in a cache, in the order that their tokens came."""
+    """Prefix attention: keys and values stay in a cache, each at its token's position."""
 
     def __init__(self, model: QuestionModel, slots: int, longest_prompt: int, static: bool) -> None:
         shape, like = model.shape, model.encoder.words.weight
@@ -27,8 +27,7 @@ class CachedMemory:
         self.width = len(self.places) if static else 0
         size = (2, slots, shape.heads, self.width, shape.width // shape.heads)
         self.cache = [like.new_zeros(size) for _ in range(shape.layers)]
-        # The position at which each question begins, and its place in the cache, which is past any echo.
-        self.starts = torch.ones(slots, 2, dtype=torch.long, device=like.device)
+        self.starts = torch.ones(slots, dtype=torch.long, device=like.device)  # where each question begins
 
     def load(self, first: int, prompts: Sequence[Prompt]) -> None:
         """Encode prompts into the slots from `first` on. Equal contexts are encoded once."""
@@ -36,9 +35,9 @@ class CachedMemory:
         slots: dict[Prompt, list[int]] = {}
         for slot, prompt in enumerate(prompts, first):
             slots.setdefault(Prompt(prompt.tokens, prompt.roles), []).append(slot)
-        starts = [(len(prompt.tokens), len(prompt.tokens) + len(prompt.echo)) for prompt in prompts]
+        starts = [len(prompt.tokens) for prompt in prompts]
         self.starts[first : first + len(prompts)] = torch.tensor(starts)
-        self._fit(max(self.width, *(place + 1 for _, place in starts)))
+        self._fit(max(self.width, max(starts) + 1))
         for chunk in _chunks(list(slots), max(len(prompt.tokens) for prompt in prompts), device):
             pairs = [(row, slot) for row, prompt in enumerate(chunk) for slot in slots[prompt]]
             self._encode(chunk, *torch.tensor(pairs, device=device).T)
@@ -58,14 +57,15 @@ class CachedMemory:
         self.model.encoder(tokens, roles, self.places[:width], visible, real, real[:0], keep)
 
     def _echo(self, first: int, prompts: Sequence[Prompt]) -> None:
+        """Overwrite each answer's keys and values with those of its echo."""
         slots, device = slice(first, first + len(prompts)), self.starts.device
-        positions = padded([prompt.echo for prompt in prompts]).to(device)
         tokens = padded([[prompt.tokens[at] for at in prompt.echo] for prompt in prompts]).to(device)
-        begin, end = self.starts[slots].T[:, :, None]
-        at = torch.minimum(begin + self.places[: tokens.shape[1]], end)  # the question overwrites the padding
-        real = places([range(len(prompt.echo)) for prompt in prompts], tokens.shape[1]).to(device)
-        visible = self.places[: self.width] < end[:, None]
-        roles, extend = torch.full_like(tokens, ANSWER), partial(self._extend, slots, at)
+        size = tokens.shape[1]
+        # Padding goes where the question will overwrite it.
+        positions = tokens.new_tensor([[*p.echo, *[len(p.tokens)] * (size - len(p.echo))] for p in prompts])
+        real = places([range(len(prompt.echo)) for prompt in prompts], size).to(device)
+        visible = self.places[: self.width] < self.starts[slots, None, None]
+        roles, extend = torch.full_like(tokens, ANSWER), partial(self._extend, slots, positions)
         self.model.encoder(tokens, roles, positions, visible, real, real[:0], extend)
 
     def step(self, questions: Tensor, count: Tensor, wanted: Tensor | None) -> Tensor:
@@ -78,7 +78,7 @@ class CachedMemory:
         if self.model.probe is not None:
             tokens = torch.cat([tokens, torch.full_like(tokens, self.model.probe)], dim=1)
         size = tokens.shape[1]
-        positions, at = self.starts[:n].T[:, :, None] + (count[:, None] - 1 + self.places[:size])
+        at = (self.starts[:n] + count - 1)[:, None] + self.places[:size]
         if not self.static:
             self._fit(int(at.max()) + 1)
         everyone = torch.arange(n, device=device)
@@ -86,7 +86,7 @@ class CachedMemory:
         real = None if wanted is None else torch.cat([everyone * size, read])
         visible = self.places[: self.width] <= at[:, :, None]
         roles, extend = torch.full_like(tokens, QUESTION), partial(self._extend, slice(n), at)
-        return self.model.encoder(tokens, roles, positions, visible, real, read, extend)
+        return self.model.encoder(tokens, roles, at, visible, real, read, extend)
 
     def _extend(self, slots: slice, at: Tensor, layer: int, key_value: Tensor) -> Tensor:
         cache, rows = self.cache[layer][:, slots], torch.arange(len(at), device=at.device)[:, None]
