@@ -26,6 +26,19 @@ TEMPLATES = [
     "PERSON designed a large THING in DATE .",
     "The old THING was restored by PERSON .",
 ]
+# For each template, its words' relations and heads in Universal Dependencies. A PERSON is two words.
+TREES = [
+    "nsubj>3 flat>1 root>0 det>6 amod>6 obj>3 case>8 obl>3 punct>3",
+    "det>3 amod>3 nsubj:pass>5 aux:pass>5 root>0 case>7 obl>5 punct>5",
+    "nsubj>3 flat>1 root>0 case>5 obl>3 case>7 obl>3 punct>3",
+    "det>3 compound>3 nsubj:pass>5 aux:pass>5 root>0 case>7 obl>5 punct>5",
+    "nsubj>3 flat>1 root>0 det>6 amod>6 obj>3 case>8 obl>3 punct>3",
+    "det>3 amod>3 nsubj:pass>5 aux:pass>5 root>0 case>7 obl:agent>5 flat>7 punct>5",
+]
+LEMMAS = {
+    **{"founded": "found", "was": "be", "moved": "move", "designed": "design"},
+    **{"completed": "complete", "built": "build", "restored": "restore"},
+}
 TAGS = {
     "DT": ["The", "the", "A", "a"],
     "JJ": ["old", "new", "large"],
@@ -68,6 +81,13 @@ def _sentence(template, rng):
 
 def _words(text):
     return re.findall(r"\w+|\.", text)
+
+
+def universal_tree(words):
+    """Each word's relation and head, counted from 1, in a sentence from one of the templates."""
+    [verb] = [word for word in words if word in LEMMAS and word != "was"]
+    [tree] = [tree for tree, template in zip(TREES, TEMPLATES, strict=True) if verb in template.split()]
+    return [(relation, int(head)) for relation, head in (arc.split(">") for arc in tree.split())]
 
 
 def build_spacy(folder):
@@ -121,16 +141,23 @@ def build_huggingface(folder):
 
 
 def build_stanza(folder):
-    """Three models from Stanza's own trainers, laid out as `stanza.download` would."""
+    """Five models from Stanza's own trainers, laid out as `stanza.download` would."""
     import torch
-    from stanza.models import ner_tagger, tagger, tokenizer
+    from stanza.models import lemmatizer, ner_tagger, parser, tagger, tokenizer
     from stanza.models.common.pretrain import Pretrain, PretrainedWordVocab
 
     folder = Path(folder).resolve()
-    files = {kind: folder / "en" / kind / "toy.pt" for kind in ("tokenize", "pos", "ner", "pretrain")}
+    trainers = {
+        "tokenize": (tokenizer, _TOKENIZER),
+        "pos": (tagger, _TAGGER),
+        "ner": (ner_tagger, _NER),
+        "lemma": (lemmatizer, _LEMMATIZER),
+        "depparse": (parser, _PARSER),
+    }
+    with_vectors = ("pos", "ner", "depparse")
+    files = {kind: folder / "en" / kind / "toy.pt" for kind in (*trainers, "pretrain")}
     for file in files.values():
         file.parent.mkdir(parents=True, exist_ok=True)
-    trainers = {"tokenize": (tokenizer, _TOKENIZER), "pos": (tagger, _TAGGER), "ner": (ner_tagger, _NER)}
     with (
         tempfile.TemporaryDirectory() as scratch,
         contextlib.chdir(scratch),
@@ -142,14 +169,14 @@ def build_stanza(folder):
         vocabulary = PretrainedWordVocab(sorted({word.lower() for word in TAG_OF}), lower=True)
         Pretrain(vocab=vocabulary, emb=torch.randn(len(vocabulary), 32)).save(str(files["pretrain"]))
         for kind, (trainer, options) in trainers.items():
-            vectors = [] if kind == "tokenize" else ["--wordvec_pretrain_file", str(files["pretrain"])]
+            vectors = ["--wordvec_pretrain_file", str(files["pretrain"])] if kind in with_vectors else []
             output = ["--shorthand", "en_toy", "--save_dir", str(files[kind].parent), "--save_name", "toy.pt"]
             trainer.main([*options.split(), *vectors, *output, "--device", "cpu"])
 
     index = {
         kind: {"toy": {"md5": hashlib.md5(file.read_bytes()).hexdigest()}} for kind, file in files.items()
     }
-    for kind in ("pos", "ner"):
+    for kind in with_vectors:
         index[kind]["toy"]["dependencies"] = [{"model": "pretrain", "package": "toy"}]
     index["packages"] = {"default": dict.fromkeys(trainers, "toy")}
     (folder / "resources.json").write_text(json.dumps({"en": index}))
@@ -165,6 +192,11 @@ _TAGGER = """--lang en --train_file t.conllu --eval_file t.conllu --output_file 
 _NER = """--train_file t.json --eval_file t.json --max_steps 60 --eval_interval 60 --hidden_dim 16
     --char_hidden_dim 16 --word_emb_dim 32 --batch_size 16 --dropout 0 --word_dropout 0
     --optim adam --lr 0.02"""
+_LEMMATIZER = "--train_file t.conllu --eval_file t.conllu --output_file o.conllu --dict_only"
+_PARSER = """--lang en --train_file t.conllu --eval_file t.conllu --output_file o.conllu --max_steps 80
+    --eval_interval 80 --hidden_dim 32 --deep_biaff_hidden_dim 32 --num_layers 1 --no_char --word_emb_dim 8
+    --tag_emb_dim 16 --transformed_dim 8 --batch_size 200 --dropout 0 --word_dropout 0 --augment_nopunct 0
+    --optim adam --lr 0.02 --no_second_optim --no_checkpoint"""
 
 
 def _write_stanza_data(paragraphs):
@@ -172,7 +204,10 @@ def _write_stanza_data(paragraphs):
     # A digit for each character: 1 ends a token, 2 ends a sentence.
     ends = [re.sub(r"\w+", lambda m: "0" * (len(m[0]) - 1) + "1", text) for text in paragraphs]
     rows = [
-        "".join(f"{i}\t{w}\t{w}\tX\t{TAG_OF[w]}\t_\t{i - 1}\tdep\t_\t_\n" for i, w in enumerate(words, 1))
+        "".join(
+            f"{i}\t{w}\t{LEMMAS.get(w, w)}\tX\t{TAG_OF[w]}\t_\t{head}\t{relation}\t_\t_\n"
+            for i, (w, (relation, head)) in enumerate(zip(words, universal_tree(words), strict=True), 1)
+        )
         for words in sentences
     ]
     contents = {

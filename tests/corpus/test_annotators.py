@@ -4,12 +4,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tests import toy_annotators as toys
-from uqg_ray.corpus.annotators import AnnotatorSettings, Span, fetch_annotator, load_annotator
+from uqg_ray.corpus.annotators import AnnotatorSettings, Link, Span, fetch_annotator, load_annotator
 from uqg_ray.corpus.annotators.chunks import noun_phrases
+from uqg_ray.corpus.annotators.relations import from_universal
 from uqg_ray.errors import UserError
 from uqg_ray.hub import model_version
 
@@ -21,9 +23,10 @@ def models(tmp_path_factory):
     return {kind: getattr(toys, f"build_{kind}")(tmp_path_factory.mktemp(kind)) for kind in KINDS}
 
 
-@pytest.fixture(scope="module", params=KINDS)
+@pytest.fixture(scope="module", params=[*KINDS, *(f"{kind} parse" for kind in KINDS)])
 def annotator(request, models):
-    return load_annotator(models[request.param], "fp32")
+    kind, _, parse = request.param.partition(" ")
+    return load_annotator(dataclasses.replace(models[kind], parse=bool(parse)), "fp32")
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +45,17 @@ def true_entities(text):
     return [Span(*match.span(), match.lastgroup) for match in re.finditer(kinds, text)]
 
 
+def true_links(text):
+    links = []
+    for sentence in re.findall(r"[^.]+\.", text):
+        words, first = re.findall(r"\w+|\.", sentence), len(links)
+        links += [
+            Link(toys.LEMMAS.get(word, word.lower()), relation, first + head - 1 if head else -1)
+            for word, (relation, head) in zip(words, toys.universal_tree(words), strict=True)
+        ]
+    return from_universal(links, [toys.TAG_OF[word] for word in re.findall(r"\w+|\.", text)])
+
+
 def test_contract(annotator):
     """Exact offsets and OntoNotes labels, whatever the text's length and its neighbours in the batch."""
     texts = ["", *toys.toy_paragraphs(20), " ".join(toys.toy_paragraphs(30, seed=1)), " "]
@@ -55,6 +69,8 @@ def test_contract(annotator):
         else:
             assert labelled(text, found.tags) == [(w, toys.TAG_OF[w]) for w in re.findall(r"\w+|\.", text)]
             assert found.phrases == noun_phrases(found.tags)
+        has_parser = annotator.settings.kind == "stanza"  # the toy spaCy pipeline has none
+        assert found.links == (true_links(text) if has_parser and annotator.settings.parse else [])
     assert annotations[:4] == [annotator.annotate([text])[0] for text in texts[:4]]
     assert annotator.annotate([]) == []
 
@@ -105,6 +121,8 @@ def test_stanza_downloads_only_what_is_missing(models, tmp_path, monkeypatch):
     source, requested = Path(models["stanza"].model), []
 
     def request_file(url, path, *args, **kwargs):
+        if Path(path).exists():  # as Stanza's own does, once it has compared checksums
+            return
         requested.append(Path(path).relative_to(tmp_path))
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source / requested[-1], path)
@@ -117,11 +135,78 @@ def test_stanza_downloads_only_what_is_missing(models, tmp_path, monkeypatch):
     assert len(requested) == 5
     load_annotator(settings)
     assert len(requested) == 5
+    load_annotator(dataclasses.replace(settings, parse=True))
+    assert {path.parent.name for path in requested[5:]} == {"lemma", "depparse"}
 
     (tmp_path / "en/ner/toy.pt").unlink()
     source = tmp_path / "unreachable"
     with pytest.raises(UserError, match="Stanza could not supply default"):
         fetch_annotator(settings)
+
+
+def test_stanza_needs_its_parser_only_for_a_parse(models, tmp_path):
+    folder = shutil.copytree(models["stanza"].model, tmp_path / "copy")
+    plain = AnnotatorSettings(kind="stanza", model=str(folder))
+    parsing, version = dataclasses.replace(plain, parse=True), fetch_annotator(plain)
+    assert fetch_annotator(parsing) != version
+    for kind in ("lemma", "depparse"):
+        shutil.rmtree(folder / "en" / kind)
+    assert fetch_annotator(plain) == version
+    assert set(load_annotator(plain).pipeline.processors) == {"tokenize", "pos", "ner"}
+    with pytest.raises(UserError, match=r"lacks .*lemma, depparse"):
+        fetch_annotator(parsing)
+
+
+def test_stanza_words_without_offsets_leave_links_in_line_with_tags(models):
+    from stanza import Document
+
+    def word(id, text, tag, relation, head, start=None):
+        offsets = {} if start is None else {"start_char": start, "end_char": start + len(text)}
+        return {"id": id, "text": text, "xpos": tag, "deprel": relation, "head": head, **offsets}
+
+    text = "Ada went t'mill. Bo left"
+    first = [
+        word(1, "Ada", "NNP", "nsubj", 2, 0),
+        word(2, "went", "VBD", "root", 0, 4),
+        {"id": (3, 4), "text": "t'", "start_char": 9, "end_char": 11},
+        word(3, "to", "IN", "case", 5),
+        word(4, "the", "DT", "det", 5),
+        word(5, "mill", "NN", "obl", 2, 11),
+        word(6, ".", ".", "punct", 2, 15),
+    ]
+    second = [word(1, "Bo", "NNP", "nsubj", 2, 17), word(2, "left", "VBD", "root", 0, 20)]
+    adapter = load_annotator(dataclasses.replace(models["stanza"], parse=True))
+    adapter.pipeline = SimpleNamespace(bulk_process=lambda _: [Document([first, second], text=text)])
+    [found] = adapter.annotate([text])
+    assert [word for word, _ in labelled(text, found.tags)] == ["Ada", "went", "mill", ".", "Bo", "left"]
+    assert found.links == [
+        ("ada", "nsubj", 1),
+        ("went", "ROOT", -1),
+        ("mill", "pobj", 1),
+        (".", "punct", 1),
+        ("bo", "nsubj", 5),
+        ("left", "ROOT", -1),
+    ]
+
+
+def test_spacy_links_skip_white_space(models):
+    from spacy.tokens import Doc
+
+    adapter = load_annotator(dataclasses.replace(models["spacy"], parse=True))
+    document = Doc(
+        adapter.pipeline.vocab,
+        words=["Ada", " ", "Left"],
+        spaces=[True, False, False],
+        tags=["NNP", "_SP", "VBD"],
+        pos=["PROPN", "SPACE", "VERB"],
+        lemmas=["", " ", "Leave"],
+        deps=["nsubj", "dep", "ROOT"],
+        heads=[2, 0, 2],
+    )
+    adapter.pipeline = SimpleNamespace(pipe=lambda *_, **__: [document])
+    [found] = adapter.annotate([document.text])
+    assert labelled(document.text, found.tags) == [("Ada", "NNP"), ("Left", "VBD")]
+    assert found.links == [("ada", "nsubj", 1), ("leave", "ROOT", -1)]
 
 
 def test_special_tokens_are_read_as_text(huggingface):

@@ -69,7 +69,7 @@ class AnswerSettings:
         """Whole words in any case, the longest term first."""
         terms = sorted(filter(None, map(str.split, self.terms)), key=lambda term: -len(" ".join(term)))
         either = "|".join(r"\s+".join(map(re.escape, term)) for term in terms) or "(?!)"
-        return re.compile(rf"(?<![\w-])(?:{either})(?![\w-])", re.IGNORECASE)
+        return re.compile(rf"(?<![\w-])(?<!\w['’])(?:{either})(?![\w-]|['’](?!s\b)\w)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,9 @@ def choose_answers(
     """Up to `count` answers that differ in text and do not overlap. A larger count only adds to the list."""
     pool = list(_candidates(context_id, context, annotation, settings, seed))
     rng = seeded(seed, context_id, "answers")
-    terms = [answer for answer in pool if answer.type == TERM]
+    # A term that is also a person's name, say, is asked for as one.
+    typed = {answer.id: answer for answer in reversed(pool) if answer.type not in (TERM, "NP")}
+    terms = [typed.get(answer.id, answer) for answer in pool if answer.type == TERM]
     pool = [answer for answer in pool if answer.type != TERM]
     spans = {answer: Span(answer.start, answer.end, answer.type) for answer in pool}
     minor = set()
@@ -142,6 +144,8 @@ def _candidates(
             before, text, after = context[first:start], context[start:end], context[end:last]
             if label != TERM and is_fragment(before, text, after, label, settings.words):
                 continue
+            if label == TERM and not wh_phrases(settings.wh, label, before, text, after, role):
+                role = ""  # the parse has no question for it, but the user wants one
             if phrases := wh_phrases(settings.wh, label, before, text, after, role):
                 answer_id = f"{context_id}-{start}-{end}"
                 openings, weights = zip(*sorted(phrases.items()), strict=True)

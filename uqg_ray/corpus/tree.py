@@ -87,6 +87,8 @@ def parse(context: str, annotation: Annotation) -> list[Word]:
         if link.head >= 0:
             word.head = words[link.head]
             word.head.children.append(word)
+        elif word.relation == "conj":  # its head was no word, and every list needs a first item
+            word.relation = "ROOT"
     return words
 
 

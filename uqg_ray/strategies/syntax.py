@@ -93,7 +93,7 @@ class _Asking:
 
     def name(self) -> Iterator[str]:
         yield from self.nominal()
-        verb = next(word for word in self.top.ancestors() if word.is_verb or not word.head)
+        verb = next((word for word in self.top.ancestors() if word.is_verb or not word.head), self.top)
         if self.answer.wh == "what" and (clause := Clause.around(verb)) and clause.is_passive:
             subject = self.phraser.phrase(clause.subject, [verb])
             choices = ["another name for", "the term for"] if verb.child("advmod") else ["the name of"]
