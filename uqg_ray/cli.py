@@ -133,6 +133,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command("bench", "questions a second on this machine, beside the peers", print)
     commands.choices["bench"].set_defaults(command=_bench)
     add("--corpus", **_MANY, metavar="PATH", help="the paragraphs to time on (default: the bundled sample)")
+    add("--model", metavar="RUN", help="also time `generate` as a whole, with this run's student")
     add("--random-weights", action="store_true", help="download nothing")
     add("--json", action="store_true", dest="as_json", help="print JSON in place of a table")
     return parser
@@ -157,7 +158,8 @@ def _bench(as_json: bool = False, **options: Any) -> None:
     if as_json:
         _show_json(report)
         return
-    print("{device}, {instruction_set}, {threads} threads, {precision}\n".format(**report))
+    extensions = "".join(f", {name}" for name in report["extensions"])
+    print("{device}, {instruction_set}{}, {threads} threads, {precision}\n".format(extensions, **report))
     print("| What | Ours | Against | Theirs | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
     for row in report["comparisons"]:
         print(
@@ -165,6 +167,9 @@ def _bench(as_json: bool = False, **options: Any) -> None:
             row["target"] or "",
             "|",
         )
+    for file, scores in report["reader"].items():
+        print(f"\nThe reader trained on that student's questions: F1 {scores['f1']:.1f} on {file}", end="")
+    print()
 
 
 def _show_json(value: object) -> None:

@@ -38,6 +38,11 @@ def compute_dtype(precision: Inference, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def attention_kernel() -> str | None:
+    """For a transformers model. At our lengths the fused CPU kernel is the slower."""
+    return None if best_device().type == "cuda" else "eager"
+
+
 def for_training(precision: Precision, device: torch.device) -> torch.autocast:
     """Within this, products are in the compute precision, while weights and moments stay in fp32."""
     enabled = compute_dtype(precision, device) == torch.bfloat16

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,7 @@ from uqg_ray.benchmark import ours
 from uqg_ray.benchmark.comparisons import Bench
 from uqg_ray.benchmark.models import random_models
 from uqg_ray.benchmark.workload import TOKENS, as_row, sample_paragraphs, targets_in
+from uqg_ray.pipeline.recipe_files import load_recipe
 from uqg_ray.qg.learners import AssistantLearner
 
 TARGETS = targets_in(sample_paragraphs())
@@ -25,10 +27,17 @@ def test_every_question_has_the_common_length(models):
     assert len(learner(*learner.collate([as_row(target) for target in TARGETS[:20]]))) == 20 * TOKENS
 
 
+@pytest.mark.parametrize("name", ["quick", "cpu", "cluster"])
+def test_it_times_the_shortcuts_that_the_recipes_take(name):
+    recipe = load_recipe(name)
+    assert replace(recipe.layout, question_tokens=1 + TOKENS) == ours.LAYOUT
+    assert (recipe.penalties, recipe.inference) == (ours.PENALTIES, "int8")
+
+
 def test_every_comparison_runs(models, monkeypatch):
     monkeypatch.setitem(sys.modules, "ctranslate2", None)  # its converter needs a real T5's tokenizer
     comparisons = list(Bench(models, TARGETS, scale=1 / 32).comparisons())
-    assert [c["target"] for c in comparisons][:9] == [200, 8, 3, None, 0.6, 2, None, 0.6, 8]
+    assert {c["target"] for c in comparisons} == {200, 8, 3, 2, 0.6, 2.5, None}
     assert all(c["ratio"] == c["ours"] / c["theirs"] > 0 for c in comparisons)
 
 

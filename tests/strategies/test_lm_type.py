@@ -75,3 +75,27 @@ def test_more_attempts_add_questions_whatever_the_batch_size(language_model):
 def test_a_prompt_that_is_too_long_is_counted(language_model):
     _, kept, dropped = ask(language_model, max_tokens=510)
     assert (kept, dropped) == ([], {"prompt too long for the language model": 40})
+
+
+def test_the_model_can_choose_its_own_answers(language_model):
+    prompts = {"window": "paragraph", "examples": (), "check": "{context} Q: {question} A:"}
+    settings = LMSettings(model=language_model, own_answers=True, min_shared_words=0, **prompts)
+    cases = [
+        (context, Answer(f"c{number}-0-1", 0, 1, "unseen", "", wh, (0, len(context))))
+        for number, context in enumerate(PARAGRAPHS[:20])
+        for wh in ("who", "when", "who")
+    ]
+    results = LMAsker(settings, "fp32", seed=0).ask(cases, dropped := Counter())
+    kept = [(context, asked) for (context, _), asked in zip(cases, results, strict=True) if asked]
+    assert len(kept) == len(cases) - dropped.total() >= 5
+    assert dropped["repeats a question"] == 20
+    assert dropped["its answer is not in the text"] > 0
+    for context, (question, _, answer) in kept:
+        assert context[answer.start : answer.end] == answer.text
+        assert answer.id == f"c{PARAGRAPHS.index(context)}-{answer.start}-{answer.end}"
+        assert question.startswith(answer.wh.capitalize())
+
+    floor = sorted(asked.score for _, asked in kept)[2]
+    stricter = LMAsker(replace(settings, min_score=floor - 1e-6, reject="^When"), "fp32", seed=0)
+    expected = [asked.question for _, asked in kept if asked.score >= floor and asked.answer.wh == "who"]
+    assert [asked.question for asked in stricter.ask(cases, Counter()) if asked] == expected

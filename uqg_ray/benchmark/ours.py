@@ -2,37 +2,46 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from itertools import chain
-from statistics import fmean
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from uqg_ray.benchmark.workload import TOKENS, single_threaded
-from uqg_ray.hardware import best_device, for_inference, for_training
+from uqg_ray.benchmark.workload import TOKENS, rate, single_threaded
+from uqg_ray.hardware import Inference, best_device, compute_dtype, for_training, uses_int8
 from uqg_ray.learning import Learner, Row, Schedule
 from uqg_ray.qg.asking import Target, ask
 from uqg_ray.qg.decoding import Decoded, Teacher
 from uqg_ray.qg.layout import Layout, passage
+from uqg_ray.qg.learners import OWN_TOKENS
 from uqg_ray.qg.models import Generator
+from uqg_ray.qg.penalties import Penalties
 from uqg_ray.qg.pretrained import pretrained_discriminator, pretrained_generator
+
+# The shortcuts of the built-in recipes, `paper` aside.
+LAYOUT = Layout(question_tokens=1 + TOKENS, shared=True)
+PENALTIES = Penalties(ramp_tokens=6, shortlist=True)
 
 
 def generator(name: str, **layout: Any) -> Generator:
-    """One that never ends a question early."""
-    model = pretrained_generator(name, Layout(question_tokens=1 + TOKENS, **layout))
+    """One that never ends a question early, with as long a shortlist as training can give."""
+    model = pretrained_generator(name, replace(LAYOUT, **layout))
     model.bias.data[model.vocabulary.question_mark] = -1e4
+    model.own_tokens = list(range(model.shape.vocabulary))[-OWN_TOKENS:]
     return model
 
 
-def student(name: str, **layout: Any) -> Teacher:
-    return Teacher([for_inference(generator(name, **layout), "auto")])
+def student(name: str, precision: Inference = "int8") -> Teacher:
+    return Teacher([generator(name).for_decoding(precision)], penalties=PENALTIES)
 
 
 def teacher(name: str, **layout: Any) -> Teacher:
-    assistants = [for_inference(generator(name, **layout), "auto") for _ in range(2)]
-    judge = for_inference(pretrained_discriminator(name, assistants[0].layout, ["copy", "lm"]), "auto")
-    return Teacher(assistants, judge, "discriminator", top_k=10)
+    assistants = [generator(name, **layout).for_decoding("int8") for _ in range(2)]
+    judge = pretrained_discriminator(name, assistants[0].layout, ["copy", "lm"]).for_decoding("int8")
+    return Teacher(assistants, judge, "discriminator", PENALTIES, top_k=10)
 
 
 def asking(model: Teacher) -> Callable[[list[Target]], list[tuple[str, Decoded]]]:
@@ -67,12 +76,23 @@ def training(learner: Learner, batch_size: int) -> Callable[[list[Row]], None]:
 
 
 def useful_flops(model: Generator, targets: Sequence[Target]) -> float:
-    """The operations in the weight products that one question can't do without: no padding, no attention."""
+    """The operations in the weight products that a question can't do without: no padding, no attention."""
     shape = model.shape
     passages = (passage(model.vocabulary, model.layout, t.context, t.answer, t.sentence) for t in targets)
-    prompt = fmean(len(model.prompt(found).tokens) for found in passages)
+    prompts = list(map(model.prompt, passages))
+    encoded = sum(map(len, {prompt.tokens for prompt in prompts})) + sum(len(p.echo) for p in prompts)
     keys_and_values = 2 * shape.width**2
     layer = 2 * keys_and_values + 2 * shape.width * shape.inner
     cached_token = (shape.layers - 1) * layer + keys_and_values
-    mask_token = shape.layers * layer + shape.width * (shape.width + shape.vocabulary)
-    return 2 * ((prompt + TOKENS) * cached_token + TOKENS * mask_token)
+    mask_token = shape.layers * layer + shape.width * (shape.width + len(model.own_tokens))
+    return 2 * ((encoded / len(targets) + TOKENS) * cached_token + TOKENS * mask_token)
+
+
+def peak_flops(precision: Inference, side: int) -> float:
+    """Of the best of three large matrix products, in the precision that the student's have."""
+    device = best_device()
+    matrix = torch.randn(side, side, device=device).to(compute_dtype(precision, device))
+    product: Callable[[], Tensor] = partial(torch.mm, matrix, matrix.T)
+    if uses_int8(precision, device):
+        product = partial(torch._int_mm, whole := matrix.to(torch.int8), whole.T)
+    return 2 * side**3 * max(rate(lambda many: [f().shape for f in many], [product], 10, 2) for _ in range(3))

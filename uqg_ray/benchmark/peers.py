@@ -16,15 +16,20 @@ from uqg_ray.qg.asking import Target
 Translate = Callable[[list[str], int], list[str]]  # prompts and a batch size, to questions
 
 
-def paper_schedule(name: str) -> Callable[[list[Target]], None]:
+def paper_schedule(name: str, *, padded: bool = True) -> Callable[[list[Target]], None]:
     """As the authors' code runs: a discriminator padded to 384, then an assistant padded to 512."""
     folder, device = model_folder(name), best_device()
     tokenizer = hf.AutoTokenizer.from_pretrained(folder)
     assistant = hf.AutoModelForMaskedLM.from_pretrained(folder, dtype=torch.float32).to(device)
 
-    def padded(first: str, second: str, length: int) -> Any:
+    def encoded(first: str, second: str, length: int) -> Any:
         return tokenizer(
-            first, second, padding="max_length", truncation=True, max_length=length, return_tensors="pt"
+            first,
+            second,
+            padding=padded and "max_length",
+            truncation=True,
+            max_length=length,
+            return_tensors="pt",
         ).to(device)
 
     @torch.inference_mode()
@@ -32,8 +37,8 @@ def paper_schedule(name: str) -> Callable[[list[Target]], None]:
         for target in targets:
             question = target.wh
             for _ in range(TOKENS):
-                assistant.base_model(**padded(question, target.context, 384))
-                inputs = padded(target.context, f"{question} {tokenizer.mask_token}", 512)
+                assistant.base_model(**encoded(question, target.context, 384))
+                inputs = encoded(target.context, f"{question} {tokenizer.mask_token}", 512)
                 logits = assistant(**inputs).logits[inputs["input_ids"] == tokenizer.mask_token_id]
                 question += " " + tokenizer.decode(logits[-1].argmax(), skip_special_tokens=True)
 

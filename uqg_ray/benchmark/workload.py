@@ -17,6 +17,8 @@ from uqg_ray.identity import seeded
 from uqg_ray.learning import Row
 from uqg_ray.qg.asking import Target
 
+Comparison = dict[str, Any]
+
 TOKENS = 12  # that every side writes, or learns, for each question
 _ANSWERS = 4  # in each paragraph
 _PARAGRAPHS = 2000
@@ -45,6 +47,13 @@ def _targets(context: str) -> Iterator[Target]:
         for match in _NAME_OR_NUMBER.finditer(context, *sentence)
     ]
     yield from seeded(context).sample(found, min(_ANSWERS, len(found)))
+
+
+def within_sentence(target: Target) -> Target:
+    (first, last), (start, end) = target.sentence, target.answer
+    return target._replace(
+        context=target.context[first:last], answer=(start - first, end - first), sentence=(0, last - first)
+    )
 
 
 def as_row(target: Target) -> Row:
@@ -77,6 +86,17 @@ def rate(work: Callable[[list[Any]], object], items: Sequence[Any], count: int, 
     started = _now()
     work(timed)
     return count / (_now() - started)
+
+
+def compared(what: str, ours: float, against: str, theirs: float, target: float | None) -> Comparison:
+    return {
+        "what": what,
+        "ours": ours,
+        "against": against,
+        "theirs": theirs,
+        "ratio": ours / theirs,
+        "target": target,
+    }
 
 
 def _now() -> float:

@@ -65,7 +65,8 @@ def contexts(runner: Runner, read: Manifest, samples: Mapping[str, Sample]) -> M
 def annotations(runner: Runner, drawn: Manifest) -> dict[str, list[Shard]]:
     """Each sample's annotated shards."""
     recipe = runner.recipe
-    worker = Annotate(recipe.annotator, fetch_annotator(recipe.annotator), recipe.precision)
+    precision = recipe.inference if recipe.annotator.kind == "huggingface" else recipe.precision
+    worker = Annotate(recipe.annotator, fetch_annotator(recipe.annotator), precision)
     annotated = runner.map("annotations", worker, drawn.shards)
     by_digest = {context.digest: shard for context, shard in zip(drawn.shards, annotated.shards, strict=True)}
     return {

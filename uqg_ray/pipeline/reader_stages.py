@@ -56,7 +56,7 @@ def label_free(
         start = runner.folder.model(first)
         yield "first-reader"
         checked = runner.map(
-            "round-trip", RoundTrip(start, settings.windows, runner.recipe.precision), data.shards
+            "round-trip", RoundTrip(start, settings.windows, runner.recipe.inference), data.shards
         )
         data = runner.map(
             "refined",

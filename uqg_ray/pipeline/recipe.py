@@ -103,7 +103,7 @@ class Recipe:
 
     seed: int = 0
     precision: Precision = "auto"
-    int8: bool = added(False)  # with `auto` precision, the models that write questions use it if the CPU can
+    int8: bool = added(False)  # with `auto` precision, for all inference but scoring, if the CPU has it
     shard_contexts: PositiveInt = 256  # about; a shard is the unit of work, and of resuming
     corpus: CorpusSettings = field(default_factory=CorpusSettings)
     annotator: AnnotatorSettings = field(default_factory=AnnotatorSettings)

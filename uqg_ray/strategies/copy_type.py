@@ -48,6 +48,8 @@ class ClozeSettings:
     def __post_init__(self) -> None:
         if not (0 <= self.drop < 1 and 0 <= self.swap <= 1):
             raise ValueError("drop must be from 0 to below 1, and swap from 0 to 1")
+        if not (1 <= self.parsed_words[0] <= self.parsed_words[1] and 0 <= self.prune <= 1):
+            raise ValueError("parsed_words must be a rising range from 1 up, and prune from 0 to 1")
         if min(self.words_before, self.words_after, self.shuffle) < 0 or self.min_words < 1:
             raise ValueError(
                 "words_before, words_after and shuffle must be at least 0, and min_words at least 1"

@@ -5,14 +5,13 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from uqg_ray.hardware import Inference, for_inference
 from uqg_ray.hub import model_folder
-from uqg_ray.strategies.prompt_cache import PromptCache, cache_for
+from uqg_ray.strategies.prompt_cache import PromptCache, cache_for, common_start
 
 _SAMPLE_FROM = 20
 
@@ -53,8 +52,7 @@ class LanguageModel:
         results: list[Completion | None] = [None] * len(prompts)
         if not fitting:
             return results
-        columns = zip(*(encoded[i][:-1] for i in fitting), strict=False)
-        opening = [alike[0] for alike in takewhile(lambda tokens: len(set(tokens)) == 1, columns)]
+        opening = common_start(encoded[i][:-1] for i in fitting)
         cache = cache_for(self.model, opening)
         for start in range(0, len(fitting), self.batch_size):
             batch = fitting[start : start + self.batch_size]

@@ -1,6 +1,7 @@
 """Keys and values for a batch of prompts that open alike, as they do with worked examples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any, Protocol
 
 import torch
@@ -20,6 +21,11 @@ class PromptCache(Protocol):
         """Add a token to each of these prompts, and give the logits [rows, V] for the next."""
 
 
+def common_start(sequences: Iterable[list[int]]) -> list[int]:
+    columns = zip(*sequences, strict=False)
+    return [alike[0] for alike in takewhile(lambda tokens: len(set(tokens)) == 1, columns)]
+
+
 def cache_for(model: Any, opening: list[int]) -> PromptCache:
     config = model.config
     plain = config.model_type in _PLAIN and not getattr(config, "sliding_window", None)
@@ -37,21 +43,33 @@ class SharedOpening:
         self.shared, self.offset = {layer: own[:, :, 0] for layer, own in self.own.items()}, len(opening)
 
     def start(self, prompts: Sequence[list[int]], steps: int) -> None:
-        device, longest = self.model.device, max(map(len, prompts))
+        """A prompt that is mostly the same as another, as when they hold one sentence, copies what it can."""
         self.own: dict[int, Tensor] = {}  # by layer: [2, groups, prompts, T, D]
-        self.room = longest + steps
-        self.lengths = torch.tensor([len(prompt) for prompt in prompts], device=device)
-        size = max(1, _PREFILL_TOKENS[device.type] // max(1, longest))
-        for first in range(0, len(prompts), size):
-            chunk = prompts[first : first + size]
-            if width := max(map(len, chunk)):  # padding is overwritten before anything attends to it
-                tokens = torch.tensor(
-                    [prompt + [0] * (width - len(prompt)) for prompt in chunk], device=device
-                )
-                rows = torch.arange(first, first + len(chunk), device=device)
-                self._run(
-                    self.model.base_model, tokens, rows, torch.arange(width).to(device).expand_as(tokens)
-                )
+        self.room = max(map(len, prompts)) + steps
+        self.lengths = torch.tensor([len(prompt) for prompt in prompts], device=self.model.device)
+        known, lenders, lender = {}, {}, -1
+        for row in sorted(range(len(prompts)), key=prompts.__getitem__):
+            alike = len(common_start([prompts[row], prompts[lender]])) if lender >= 0 else 0
+            if 2 * alike > len(prompts[row]):
+                known[row], lenders[row] = alike, lender
+            else:
+                lender = row
+        self._read(prompts, {row: 0 for row in range(len(prompts)) if row not in known})
+        for own in self.own.values():
+            own[:, :, list(lenders)] = own[:, :, list(lenders.values())]
+        self._read(prompts, known)
+
+    def _read(self, prompts: Sequence[list[int]], known: dict[int, int]) -> None:
+        """These prompts, from the places given. Padding is overwritten before anything attends to it."""
+        rests = {row: prompts[row][first:] for row, first in known.items() if first < len(prompts[row])}
+        waiting, new = sorted(rests, key=lambda row: -len(rests[row])), self.lengths.new_tensor
+        while waiting:
+            width = len(rests[waiting[0]])
+            size = max(1, _PREFILL_TOKENS[self.lengths.device.type] // width)
+            rows, waiting = waiting[:size], waiting[size:]
+            tokens = new([rests[row] + [0] * (width - len(rests[row])) for row in rows])
+            places = new([range(known[row], known[row] + width) for row in rows]).clamp_max(self.room - 1)
+            self._run(self.model.base_model, tokens, new(rows), places)
 
     def step(self, rows: list[int], tokens: list[int]) -> Tensor:
         live, last = (self.lengths.new_tensor(values) for values in (rows, tokens))

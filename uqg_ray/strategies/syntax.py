@@ -54,7 +54,7 @@ class _Asking:
         elif wh != "what":
             noun = ""
         place = top.head if top.relation == "appos" and other and top.head else top
-        if noun or not (wh == "what" and self.answer.type == "PERSON"):
+        if noun or not (wh == "what" and self.answer.type in ("PERSON", "PEOPLE")):
             yield self._lifted(place, noun)
             for verb in top.each("relcl", "acl"):
                 if (clause := Clause.around(verb)) and clause.subject is top and wh not in _ADVERBIAL:

@@ -9,7 +9,7 @@ from uqg_ray.corpus.annotators.interface import Annotation, Annotator, Annotator
 from uqg_ray.errors import UserError
 
 if TYPE_CHECKING:
-    from uqg_ray.hardware import Precision
+    from uqg_ray.hardware import Inference
 
 __all__ = [
     "Annotation",
@@ -34,7 +34,7 @@ def fetch_annotator(settings: AnnotatorSettings) -> str:
     return f"{settings.kind} {_module(settings.kind).fetch(settings)}"
 
 
-def load_annotator(settings: AnnotatorSettings, precision: "Precision" = "auto") -> Annotator:
+def load_annotator(settings: AnnotatorSettings, precision: "Inference" = "auto") -> Annotator:
     """On the GPU if there is one. Only Hugging Face models have a choice of precision."""
     return _module(settings.kind).Adapter(settings, precision)
 

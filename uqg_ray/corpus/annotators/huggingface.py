@@ -12,7 +12,7 @@ from uqg_ray.errors import UserError
 from uqg_ray.hub import model_folder, model_version
 
 if TYPE_CHECKING:
-    from uqg_ray.hardware import Precision
+    from uqg_ray.hardware import Inference
 
 
 def fetch(settings: AnnotatorSettings) -> str:
@@ -33,19 +33,23 @@ class _Guess(NamedTuple):
 
 
 class Adapter:
-    def __init__(self, settings: AnnotatorSettings, precision: "Precision") -> None:
+    def __init__(self, settings: AnnotatorSettings, precision: "Inference") -> None:
         from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-        from uqg_ray.hardware import best_device, compute_dtype
+        from uqg_ray.hardware import attention_kernel, for_inference
 
         fetch(settings)
-        folder, device = model_folder(settings.model), best_device()
+        folder = model_folder(settings.model)
         self.settings = settings
         self.tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
         model = AutoModelForTokenClassification.from_pretrained(
-            folder, dtype=compute_dtype(precision, device)
+            folder, attn_implementation=attention_kernel()
         )
-        self.model = model.to(device).eval().requires_grad_(False)
+        self.model = for_inference(
+            model,
+            precision,
+            lambda text: model(**self.tokenizer(text, return_tensors="pt", truncation=True, max_length=48)),
+        )
         # RoBERTa keeps its first two positions for padding.
         self.window = min(settings.window_tokens, getattr(model.config, "max_position_embeddings", 514) - 2)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.distributed.work import Worker
-from uqg_ray.hardware import Precision
+from uqg_ray.hardware import Inference
 from uqg_ray.pipeline.folder import StoredModel
 from uqg_ray.pipeline.workers.rows import CHECKED, PREDICTIONS
 from uqg_ray.qa.reader import Reader
@@ -18,7 +18,7 @@ from uqg_ray.qa.windows import WindowSettings
 class Predict(Worker):
     model: StoredModel
     windows: WindowSettings
-    precision: Precision
+    precision: Inference
 
     schema = PREDICTIONS
     uses_model = True
@@ -38,7 +38,7 @@ class RoundTrip(Predict):
     schema = CHECKED
 
     def map(self, rows: list[Row], dropped: Counter[str]) -> Iterator[Row]:
-        for row, found in zip(rows, self.reader.read(rows), strict=True):
+        for row, found in zip(rows, self.reader.read(rows, check=True), strict=True):
             yield row | {
                 "round_trip": found.support,
                 "reader_answer": found.text,

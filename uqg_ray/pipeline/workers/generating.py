@@ -27,6 +27,10 @@ def load(kind: type[Model], stored: StoredModel) -> Model:
         return kind.load(folder)
 
 
+def targets_of(cases: list[Case], seed: int) -> list[Target]:
+    return [Target(f"{seed} {a.id}", row["context"], (a.start, a.end), a.sentence, a.wh) for row, a in cases]
+
+
 @dataclass(frozen=True, kw_only=True)
 class AskGenerators(Asker):
     """The teacher or, with one assistant, the student."""
@@ -65,10 +69,7 @@ class AskGenerators(Asker):
                 dropped["no end within layout.question_tokens"] += 1
 
     def decode(self, teacher: Teacher, cases: list[Case], strategy: str) -> Iterator[Row]:
-        targets = [
-            Target(f"{self.choice.seed[0]} {a.id}", context["context"], (a.start, a.end), a.sentence, a.wh)
-            for context, a in cases
-        ]
+        targets = targets_of(cases, self.choice.seed[0])
         for case, (question, decoded) in zip(cases, ask(teacher, targets, self.slots), strict=True):
             yield question_row(case, question, decoded.score, strategy) | decoded._asdict()
 

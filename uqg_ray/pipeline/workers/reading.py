@@ -19,7 +19,7 @@ from uqg_ray.pipeline.workers.rows import ANNOTATED, CONTEXTS
 from uqg_ray.storage import Location
 
 if TYPE_CHECKING:
-    from uqg_ray.hardware import Precision
+    from uqg_ray.hardware import Inference
 
 BROKEN = "set aside "  # opens the reason under which a broken file is counted
 _GROUP_BYTES = 8 << 20
@@ -81,7 +81,7 @@ class Read(Worker):
 class Annotate(Worker):
     settings: AnnotatorSettings
     version: str
-    precision: "Precision"
+    precision: "Inference"
 
     schema = ANNOTATED
     uses_model = True

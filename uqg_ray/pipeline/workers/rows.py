@@ -29,7 +29,7 @@ TAUGHT = extended(
 )
 CHECKED = extended(
     QUESTIONS,
-    round_trip=pa.float32(),  # the first reader's probability for spans that match the answer
+    round_trip=pa.float32(),  # the overlap that the first reader's answer is expected to have with the row's
     reader_answer=pa.string(),  # the span that it prefers
     reader_start=pa.int32(),
     reader_score=pa.float32(),  # and its probability for that
