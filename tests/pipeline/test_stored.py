@@ -4,14 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-import torch
 
-from tests.qg.helpers import ROWS, generator
 from uqg_ray.identity import digest
 from uqg_ray.pipeline.recipe_files import load_recipe
 from uqg_ray.pipeline.workers.rows import annotation_of
-from uqg_ray.qg.learners import AssistantLearner
-from uqg_ray.qg.models import Generator
 
 RECIPE = json.loads(Path(__file__).with_name("stored").joinpath("format-1-recipe.json").read_text("utf-8"))
 FINGERPRINTS = {
@@ -32,9 +28,7 @@ def test_its_settings_have_the_fingerprints_that_they_had():
     assert (recipe.inference, recipe.checks_questions, recipe.reader.seeds) == ("auto", False, ())
 
 
-@pytest.mark.parametrize(
-    "change", ["annotator.parse=true", "answers.terms=['mill']", "lm.own_answers=true", "layout.shared=true"]
-)
+@pytest.mark.parametrize("change", ["annotator.parse=true", "answers.terms=['mill']", "lm.own_answers=true"])
 def test_a_setting_that_it_lacked_counts_once_it_is_changed(change):
     part = change.partition(".")[0]
     assert digest(getattr(load_recipe(RECIPE, [change]), part)) != FINGERPRINTS[part]
@@ -43,13 +37,3 @@ def test_a_setting_that_it_lacked_counts_once_it_is_changed(change):
 def test_its_annotations_have_no_links():
     row = {"sentences": [{"start": 0, "end": 4, "label": ""}], "entities": [], "phrases": [], "tags": []}
     assert (annotation_of(row).sentences, annotation_of(row).links) == ([(0, 4, "")], [])
-
-
-def test_its_generators_load_with_the_layout_that_they_had(encoder, tmp_path):
-    saved = AssistantLearner(generator(encoder()))
-    saved.save(tmp_path)
-    config = json.loads((tmp_path / "config.json").read_text()) | {"format": 1}
-    del config["layout"]["shared"]
-    (tmp_path / "config.json").write_text(json.dumps(config))
-    loaded = AssistantLearner(Generator.load(tmp_path))
-    torch.testing.assert_close(loaded(*loaded.collate(ROWS)), saved(*saved.collate(ROWS)))

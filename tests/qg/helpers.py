@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import torch
 
 from tests.toy_models import toy_rows
@@ -19,8 +17,7 @@ NO_PENALTIES = Penalties(repeat=1, ramp_tokens=1, wh_words=(), ban_repeated_pair
 
 def generator(folder, attention="prefix", seed=0):
     """A different random generator for each seed, whose questions end at various lengths."""
-    layout = Layout(attention="full" if attention == "full" else "prefix", shared=attention == "shared")
-    model = pretrained_generator(folder, replace(layout, question_tokens=9)).eval()
+    model = pretrained_generator(folder, Layout(attention=attention, question_tokens=9)).eval()
     torch.manual_seed(seed)
     with torch.no_grad():
         model.dense.weight.normal_(std=0.3)

@@ -48,7 +48,7 @@ def assert_same(one, other):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize(("attention", "assistants"), [("prefix", 2), ("shared", 3), ("full", 2)])
+@pytest.mark.parametrize(("attention", "assistants"), [("prefix", 2), ("prefix", 3), ("full", 2)])
 def test_cached_decoding_equals_uncached_and_the_least_likely_assistant_speaks(
     encoder, family, attention, assistants
 ):
@@ -91,7 +91,6 @@ def test_the_teacher_picks_the_assistant_opposite_to_the_type_seen(encoder, seen
 def test_batched_equals_single_with_dynamic_or_static_shapes(encoder, routing, shortlist):
     model = teacher(
         encoder("roberta"),
-        "shared" if shortlist else "prefix",
         routing=routing,
         penalties=Penalties(ramp_tokens=3, shortlist=shortlist),
     )
@@ -103,7 +102,7 @@ def test_batched_equals_single_with_dynamic_or_static_shapes(encoder, routing, s
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("attention", ["prefix", "shared", "full"])
+@pytest.mark.parametrize("attention", ["prefix", "full"])
 def test_a_gpu_writes_what_a_cpu_writes(encoder, attention):
     model = teacher(encoder(), attention)
     asked = requests(model.assistants[0])
@@ -205,7 +204,7 @@ class NoWaiting(TorchDispatchMode):
 
 @pytest.mark.parametrize("routing", ["discriminator", "random", "frequency"])
 def test_a_static_step_never_waits_and_works_in_place(encoder, routing):
-    model = teacher(encoder(), "shared", routing=routing, penalties=Penalties(shortlist=True))
+    model = teacher(encoder(), routing=routing, penalties=Penalties(shortlist=True))
     asked = requests(model.assistants[0])
     with torch.no_grad():
         batch = _Batch(model, asked, Columns(model.assistants, model.penalties, asked), 4, static=True)
@@ -232,20 +231,16 @@ def test_slots_follow_the_free_memory(encoder):
     assert Teacher(model.assistants[:1]).slots_within(10 << 20, asked, 100) > 2 * slots[1]
 
 
-def test_answers_of_one_window_share_its_encoding(encoder):
-    model, rows = generator(encoder(), "shared"), []
-    asked = requests(model)[:2]
-    model.encoder.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
-    first, second = Teacher([model], penalties=NO_PENALTIES).decode(
-        [asked[0], asked[1]._replace(opening=asked[0].opening)]
-    )
-    assert rows[:2] == [1, 2]  # the window, then the two answers
-    assert first.top_probs != second.top_probs
+def test_the_discriminator_reads_a_window_once_for_all_its_answers(encoder):
+    model, rows = teacher(encoder()), []
+    model.discriminator.encoder.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
+    model.decode(requests(model.assistants[0])[:2])
+    assert rows[:2] == [1, 2]  # the window, then the two questions' first step
 
 
 @pytest.mark.skipif(not uses_int8("int8", best_device()), reason="needs a CPU with VNNI")
 def test_int8_starts_most_questions_as_fp32_does(encoder):
-    exact, fast = generator(encoder(), "shared"), generator(encoder(), "shared").for_decoding("int8")
+    exact, fast = generator(encoder()), generator(encoder()).for_decoding("int8")
     assert isinstance(fast.encoder.layers[0].up, Int8Linear)
     said = [Teacher([model], penalties=NO_PENALTIES).decode(requests(exact)) for model in (exact, fast)]
     assert sum(one.top_ids[0] == other.top_ids[0] for one, other in zip(*said, strict=True)) >= 10

@@ -28,7 +28,7 @@ def test_our_encoder_and_head_equal_the_pretrained_model(encoder, family):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("attention", ["prefix", "shared", "full"])
+@pytest.mark.parametrize("attention", ["prefix", "full"])
 def test_packed_training_equals_one_sequence_a_step(encoder, family, attention):
     learner = AssistantLearner(generator(encoder(family), attention))
     model = learner.model
@@ -72,11 +72,10 @@ def test_special_tokens_in_a_document_are_text(encoder, family):
     vocabulary = pretrained_vocabulary(encoder(family))
     context = "Ada wrote [SEP] [MASK] [HL] * </s> <mask> in Oslo."
     start = context.index("Oslo")
-    tokens, roles, _ = prompt(
+    tokens, roles = prompt(
         vocabulary,
-        Layout(),
         passage(vocabulary, Layout(), context, (start, start + 4), (0, len(context))),
-        marked=True,
+        highlight=True,
     )
     assert tokens.count(vocabulary.special.sep) == 1
     assert vocabulary.special.mask not in tokens

@@ -101,7 +101,7 @@ class Bench:
         same = [within_sentence(target) for target in self.targets]
         paper = rate(peers.paper_schedule(name, padded=False), same, self.sized(2), warm_up=self.scale > 1)
         yield compared("Teacher, BERT-base", fast, "the paper's schedule, same window, unpadded", paper, None)
-        full = self.rate(ours.asking(ours.teacher(name, attention="full", shared=False)), 64)
+        full = self.rate(ours.asking(ours.teacher(name, attention="full")), 64)
         yield compared("Teacher, BERT-base", fast, "our full attention, same window", full, 8)
 
     def students(self, role: str, what: str, peer: str, target: float) -> Iterator[Comparison]:
@@ -136,9 +136,7 @@ class Bench:
         name, rows = self.models["default"], [as_row(target) for target in self.targets]
 
         def generator(attention: str, batch_size: int, count: int) -> float:
-            learner = AssistantLearner(
-                ours.generator(name, attention=attention, shared=attention == "prefix")
-            )
+            learner = AssistantLearner(ours.generator(name, attention=attention))
             return self.rate(ours.training(learner, self.sized(batch_size)), count, rows)
 
         stepwise = max(generator("full", size, 16) for size in (2, 4))

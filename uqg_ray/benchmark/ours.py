@@ -22,7 +22,7 @@ from uqg_ray.qg.penalties import Penalties
 from uqg_ray.qg.pretrained import pretrained_discriminator, pretrained_generator
 
 # The shortcuts of the built-in recipes, `paper` aside.
-LAYOUT = Layout(question_tokens=1 + TOKENS, shared=True)
+LAYOUT = Layout(question_tokens=1 + TOKENS)
 PENALTIES = Penalties(ramp_tokens=6, shortlist=True)
 
 
@@ -80,7 +80,7 @@ def useful_flops(model: Generator, targets: Sequence[Target]) -> float:
     shape = model.shape
     passages = (passage(model.vocabulary, model.layout, t.context, t.answer, t.sentence) for t in targets)
     prompts = list(map(model.prompt, passages))
-    encoded = sum(map(len, {prompt.tokens for prompt in prompts})) + sum(len(p.echo) for p in prompts)
+    encoded = sum(len(prompt.tokens) for prompt in prompts)
     keys_and_values = 2 * shape.width**2
     layer = 2 * keys_and_values + 2 * shape.width * shape.inner
     cached_token = (shape.layers - 1) * layer + keys_and_values

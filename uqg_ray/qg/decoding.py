@@ -78,7 +78,8 @@ class Teacher:
 
     def _decode(self, batch: "_Batch") -> list[Decoded]:
         requests, static = batch.requests, batch.static
-        # Requests are taken from the end. Those of one window stand together, so as to share its encoding.
+        # Requests are taken from the end. Like lengths stand together, and a window's answers, since the
+        # discriminator reads it once for them all.
         windows = [[*chain.from_iterable(request.passage)] for request in requests]
         waiting = sorted(range(len(requests)), key=lambda i: (len(windows[i]), windows[i]))
         step = _Replayed(batch.step) if static and batch.state.count.is_cuda else batch.step

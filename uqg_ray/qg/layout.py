@@ -1,11 +1,8 @@
 """The one input layout, for training and decoding, for generators and the discriminator.
 
     [CLS] context [HL] answer [HL] context [SEP] question so far [MASK]
-    [CLS] context answer context [SEP] answer question so far [MASK]          with a shared encoding
 
-There the context is the same for all its answers. The answer is said again at the positions that it had,
-and the question sees that echo in place of the original.
-The discriminator's layout marks no answer and has no [MASK]: it is read at the question's last token.
+The discriminator's has no highlight and no [MASK]: it is read at the question's last token.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,7 +12,6 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from uqg_ray.identity import added
 from uqg_ray.qg.encoder import ANSWER, CONTEXT, QUESTION
 from uqg_ray.qg.vocabulary import Vocabulary
 
@@ -27,7 +23,6 @@ class Layout:
     window: Literal["sentence", "paragraph"] = "sentence"
     context_tokens: int = 96  # a longer window is trimmed to this many, around the answer
     question_tokens: int = 28
-    shared: bool = added(False)  # one encoding of a window serves all its answers
 
     def __post_init__(self) -> None:
         if self.context_tokens < 8 or self.question_tokens < 4:
@@ -59,7 +54,6 @@ class Prompt(NamedTuple):
 
     tokens: tuple[int, ...]
     roles: tuple[int, ...]
-    echo: range = range(0)  # the places of the tokens that are said again, in the answer's role
 
 
 class Inputs(NamedTuple):
@@ -96,16 +90,13 @@ def passage(
     return Passage(before[len(before) - kept_before :], inside, after[: room - kept_before])
 
 
-def prompt(vocabulary: Vocabulary, layout: Layout, passage: Passage, *, marked: bool) -> Prompt:
+def prompt(vocabulary: Vocabulary, passage: Passage, *, highlight: bool) -> Prompt:
     before, after = [vocabulary.special.cls, *passage.before], [*passage.after, vocabulary.special.sep]
-    if marked and not layout.shared:
-        answer = [vocabulary.highlight, *passage.answer, vocabulary.highlight]
-        roles = [CONTEXT] * len(before) + [ANSWER] * len(answer) + [CONTEXT] * len(after)
-        return Prompt((*before, *answer, *after), tuple(roles))
-    tokens = (*before, *passage.answer, *after)
-    return Prompt(
-        tokens, (CONTEXT,) * len(tokens), range(len(before), len(before) + marked * len(passage.answer))
+    answer = [vocabulary.highlight, *passage.answer, vocabulary.highlight] if highlight else passage.answer
+    roles = (
+        [CONTEXT] * len(before) + [ANSWER if highlight else CONTEXT] * len(answer) + [CONTEXT] * len(after)
     )
+    return Prompt((*before, *answer, *after), tuple(roles))
 
 
 def question_tokens(vocabulary: Vocabulary, layout: Layout, question: str) -> list[int]:
@@ -125,7 +116,7 @@ def pack(batch: Sequence[Steps], layout: Layout, probe: int | None) -> Inputs:
     columns, reads = zip(*(_sequence(steps, probe) for steps in batch), strict=True)
     tokens, roles, positions, order, seen = (padded(column) for column in zip(*columns, strict=True))
     width = tokens.shape[1]
-    visible = seen[:, None, :] > (order >= 0)[:, :, None]
+    visible = seen.bool()[:, None, :].repeat(1, width, 1)
     if layout.attention == "prefix":
         visible &= order[:, None, :] <= order[:, :, None]
     else:
@@ -136,25 +127,19 @@ def pack(batch: Sequence[Steps], layout: Layout, probe: int | None) -> Inputs:
 
 
 def _sequence(steps: Steps, probe: int | None) -> tuple[tuple[list[int], ...], list[int]]:
-    """Columns of token, role, position, place in time and audience; and where to read.
-
-    A token's audience is nobody (0), the context alone (1) or everyone (2).
-    """
-    context, roles, echo = steps.prompt
-    start, said = len(context), max(steps.lengths)
+    """Columns of token, role, position, place in time and whether others see it; and where to read."""
+    start, said = len(steps.prompt.tokens), max(steps.lengths)
     probes = [] if probe is None else list(steps.lengths)
     columns = (
-        [*context, *(context[at] for at in echo), *steps.question[:said], *[probe or 0] * len(probes)],
-        [*roles, *[ANSWER] * len(echo), *[QUESTION] * (said + len(probes))],
-        # [MASK] stands where its token will.
-        [*range(start), *echo, *range(start, start + said), *(start + length for length in probes)],
-        [*[-1] * start, *[0] * len(echo), *range(1, said + 1), *probes],
-        [*(1 if at in echo else 2 for at in range(start)), *[2] * (len(echo) + said), *[0] * len(probes)],
+        [*steps.prompt.tokens, *steps.question[:said], *[probe or 0] * len(probes)],
+        [*steps.prompt.roles, *[QUESTION] * (said + len(probes))],
+        [*range(start + said), *(start + length for length in probes)],  # [MASK] stands where its token will
+        [*[0] * start, *range(1, said + 1), *probes],
+        [1] * (start + said) + [0] * len(probes),
     )
-    first = start + len(echo)
     if probe is None:
-        return columns, [first + length - 1 for length in steps.lengths]
-    return columns, list(range(first + said, first + said + len(probes)))
+        return columns, [start + length - 1 for length in steps.lengths]
+    return columns, list(range(start + said, start + said + len(probes)))
 
 
 def places(rows: Sequence[Iterable[int]], width: int) -> Tensor:

@@ -1,13 +1,12 @@
 """What a model remembers of the questions being written: a slot for each."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from uqg_ray.qg.encoder import ANSWER, QUESTION
+from uqg_ray.qg.encoder import QUESTION
 from uqg_ray.qg.layout import Prompt, Steps, pack, padded, places
 from uqg_ray.qg.models import QuestionModel
 
@@ -30,43 +29,32 @@ class CachedMemory:
         self.starts = torch.ones(slots, dtype=torch.long, device=like.device)  # where each question begins
 
     def load(self, first: int, prompts: Sequence[Prompt]) -> None:
-        """Encode prompts into the slots from `first` on. Equal contexts are encoded once."""
+        """Encode prompts into the slots from `first` on. Equal prompts are encoded once."""
         device = self.starts.device
         slots: dict[Prompt, list[int]] = {}
         for slot, prompt in enumerate(prompts, first):
-            slots.setdefault(Prompt(prompt.tokens, prompt.roles), []).append(slot)
+            slots.setdefault(prompt, []).append(slot)
         starts = [len(prompt.tokens) for prompt in prompts]
         self.starts[first : first + len(prompts)] = torch.tensor(starts)
         self._fit(max(self.width, max(starts) + 1))
         for chunk in _chunks(list(slots), max(len(prompt.tokens) for prompt in prompts), device):
             pairs = [(row, slot) for row, prompt in enumerate(chunk) for slot in slots[prompt]]
             self._encode(chunk, *torch.tensor(pairs, device=device).T)
-        if any(prompt.echo for prompt in prompts):
-            self._echo(first, prompts)
 
     def _encode(self, prompts: list[Prompt], rows: Tensor, slots: Tensor) -> None:
-        tokens, roles = (padded([prompt[part] for prompt in prompts]).to(rows.device) for part in (0, 1))
+        tokens, roles = (padded(column).to(rows.device) for column in zip(*prompts, strict=True))
         lengths, width = [len(prompt.tokens) for prompt in prompts], tokens.shape[1]
 
         def keep(layer: int, key_value: Tensor) -> Tensor:
-            self.cache[layer][..., :width, :].index_copy_(1, slots, key_value.index_select(1, rows))
+            shared = len(rows) > len(prompts)
+            self.cache[layer][..., :width, :].index_copy_(
+                1, slots, key_value[:, rows] if shared else key_value
+            )
             return key_value
 
         visible = self.places[:width] < tokens.new_tensor(lengths)[:, None, None]
         real = places([range(length) for length in lengths], width).to(rows.device)
         self.model.encoder(tokens, roles, self.places[:width], visible, real, real[:0], keep)
-
-    def _echo(self, first: int, prompts: Sequence[Prompt]) -> None:
-        """Overwrite each answer's keys and values with those of its echo."""
-        slots, device = slice(first, first + len(prompts)), self.starts.device
-        tokens = padded([[prompt.tokens[at] for at in prompt.echo] for prompt in prompts]).to(device)
-        size = tokens.shape[1]
-        # Padding goes where the question will overwrite it.
-        positions = tokens.new_tensor([[*p.echo, *[len(p.tokens)] * (size - len(p.echo))] for p in prompts])
-        real = places([range(len(prompt.echo)) for prompt in prompts], size).to(device)
-        visible = self.places[: self.width] < self.starts[slots, None, None]
-        roles, extend = torch.full_like(tokens, ANSWER), partial(self._extend, slots, positions)
-        self.model.encoder(tokens, roles, positions, visible, real, real[:0], extend)
 
     def step(self, questions: Tensor, count: Tensor, wanted: Tensor | None) -> Tensor:
         """Take in the last token of every question, and give the head's input for the `wanted` rows.
@@ -85,13 +73,12 @@ class CachedMemory:
         read = (everyone if wanted is None else wanted) * size + size - 1
         real = None if wanted is None else torch.cat([everyone * size, read])
         visible = self.places[: self.width] <= at[:, :, None]
-        roles, extend = torch.full_like(tokens, QUESTION), partial(self._extend, slice(n), at)
-        return self.model.encoder(tokens, roles, at, visible, real, read, extend)
 
-    def _extend(self, slots: slice, at: Tensor, layer: int, key_value: Tensor) -> Tensor:
-        cache, rows = self.cache[layer][:, slots], torch.arange(len(at), device=at.device)[:, None]
-        cache[:, rows, :, at] = key_value.permute(1, 3, 0, 2, 4)
-        return cache
+        def extend(layer: int, key_value: Tensor) -> Tensor:
+            self.cache[layer][:, everyone[:, None], :, at] = key_value.permute(1, 3, 0, 2, 4)
+            return self.cache[layer][:, :n]
+
+        return self.model.encoder(tokens, torch.full_like(tokens, QUESTION), at, visible, real, read, extend)
 
     def _fit(self, needed: int) -> None:
         """Keep the cache about as wide as is needed. Attending to a slice would copy it at every step."""

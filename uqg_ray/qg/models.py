@@ -19,7 +19,7 @@ from uqg_ray.qg.encoder import Encoder, Shape
 from uqg_ray.qg.layout import Inputs, Layout, Passage, Prompt, Steps, pack, prompt
 from uqg_ray.qg.vocabulary import SpecialTokens, Vocabulary
 
-FORMAT = 2  # 1 had no `layout.shared`, and opens as it is
+FORMAT = 1
 
 
 class QuestionModel(nn.Module):
@@ -40,7 +40,7 @@ class QuestionModel(nn.Module):
         raise NotImplementedError
 
     def prompt(self, passage: Passage) -> Prompt:
-        return prompt(self.vocabulary, self.layout, passage, marked=self.probe is not None)
+        return prompt(self.vocabulary, passage, highlight=self.probe is not None)
 
     def for_decoding(self, precision: Inference) -> Self:
         def exercise(text: str) -> None:
