@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 _TYPICAL_ROWS = 128
+_ROW_STEP = 8
 
 
 def cpu_has_bf16() -> bool:
@@ -39,18 +40,21 @@ class Int8Linear(nn.Module):
             self.levels = (levels / levels.median()).to(layer.weight.dtype)
             weight = weight / self.levels
         whole, scales = _rounded(weight)
-        self.weight = torch.ops.onednn.qlinear_prepack(whole, [_TYPICAL_ROWS, layer.in_features])
+        self.weight = torch.ops.onednn.qlinear_prepack(whole.to(torch.int8), [_TYPICAL_ROWS, layer.in_features])
         self.scales, self.zeros = scales[:, 0], torch.zeros(layer.out_features, dtype=torch.long)
 
     def forward(self, x: Tensor) -> Tensor:
         if not x.numel():
             return _no_rows(x, len(self.scales))
         whole, scales = _rounded((x if self.levels is None else x * self.levels).flatten(0, -2))
-        # oneDNN's fast kernel takes unsigned inputs only; flipping the top bit adds 128.
-        unsigned = whole.view(torch.uint8).bitwise_xor_(128)
+        # oneDNN compiles a kernel for each number of rows, so it gets only a few. Spare rows are ignored.
+        padded = torch.empty(-(-len(whole) // _ROW_STEP) * _ROW_STEP, x.shape[-1], dtype=torch.int8)
+        padded[: len(whole)] = whole
+        # Its fast kernel takes unsigned inputs only; flipping the top bit adds 128.
+        unsigned = padded.view(torch.uint8).bitwise_xor_(128)
         y = torch.ops.onednn.qlinear_pointwise(
             unsigned, 1.0, 128, self.weight, self.scales, self.zeros, None, 1.0, 0, x.dtype, "none", [], ""
-        )
+        )[: len(whole)]
         y = y.mul_(scales) if self.bias is None else torch.addcmul(self.bias, y, scales, out=y)
         return y.unflatten(0, x.shape[:-1])
 
@@ -61,7 +65,7 @@ def _rounded(rows: Tensor) -> tuple[Tensor, Tensor]:
     # Positive floats sort as their bits do, and integers compare faster.
     bits = torch.int16 if rows.element_size() == 2 else torch.int32
     scales = sizes.view(bits).amax(-1, keepdim=True).view(rows.dtype).clamp_min_(1e-12) / 126
-    return torch.div(rows, scales, out=sizes).round_().to(torch.int8), scales
+    return torch.div(rows, scales, out=sizes).round_(), scales
 
 
 def _no_rows(x: Tensor, width: int) -> Tensor:
