@@ -5,7 +5,7 @@ from torch import nn
 from uqg_ray.hardware import best_device, for_inference, uses_int8
 from uqg_ray.linear import FrozenLinear, Int8Linear
 
-needs_int8 = pytest.mark.skipif(not uses_int8("int8", best_device()), reason="needs a CPU with VNNI")
+needs_int8 = pytest.mark.skipif(not uses_int8("int8", best_device()), reason="needs a CPU with AVX2")
 
 
 def layer_and_inputs(dtype):
@@ -39,6 +39,6 @@ def test_in_int8_a_token_does_not_depend_on_its_neighbours():
 
 
 def test_without_the_instructions_int8_is_auto(monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False)
+    monkeypatch.setattr(torch.cpu, "_is_avx2_supported", lambda: False)
     model = for_inference(nn.Sequential(nn.Linear(4, 4)), "int8", lambda text: pytest.fail("exercised"))
     assert type(model[0]) is FrozenLinear

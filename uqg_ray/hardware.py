@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from uqg_ray.linear import FrozenLinear, Int8Linear, cpu_has_bf16
 
 Precision = Literal["auto", "bf16", "fp32"]
-# For writing questions. Where a CPU has no instructions for int8, and on a GPU, it is "auto".
+# For writing questions. On a CPU without AVX2, and on a GPU, it is "auto".
 Inference = Precision | Literal["int8"]
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -69,16 +69,15 @@ def for_inference(
 
 
 def uses_int8(precision: Inference, device: torch.device) -> bool:
-    return precision == "int8" and device.type == "cpu" and torch.cpu._is_vnni_supported()
+    return precision == "int8" and device.type == "cpu" and torch.cpu._is_avx2_supported()
 
 
 def _input_peaks(layers: Mapping[str, nn.Module], exercise: Callable[[str], object]) -> dict[str, Tensor]:
     peaks = {}
 
     def note(name: str, _: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        peaks[name] = (
-            inputs[0].flatten(0, -2)[1:].abs().amax(0).float()
-        )  # a text's first token is like no other
+        if len(rows := inputs[0].flatten(0, -2)) > 1:
+            peaks[name] = rows[1:].abs().amax(0).float()  # a text's first token is like no other
 
     with contextlib.ExitStack() as hooks:
         for name, layer in layers.items():

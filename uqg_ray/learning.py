@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from uqg_ray.errors import UserError
 from uqg_ray.identity import added
 
 Row = dict[str, Any]
@@ -81,10 +82,14 @@ class Learner(nn.Module):
         )
 
     def _freeze(self, count: int) -> None:
-        """The lowest layers, and all that comes before them."""
-        layers = next(module for module in self.modules() if isinstance(module, nn.ModuleList))
-        layers[: min(count, len(layers) - 1)].requires_grad_(False)
+        """The lowest layers of a plain stack, and the embeddings below them."""
+        stacks = [module for module in self.modules() if isinstance(module, nn.ModuleList)]
+        if len(stacks) != 1:
+            raise UserError(
+                f"frozen_layers must be 0: {type(self.model).__name__} is not one stack of layers"
+            )
+        stacks[0][: min(count, len(stacks[0]) - 1)].requires_grad_(False)
         inputs = next(module for module in self.modules() if self.embeddings() in module.children())
         for part in inputs.children():
-            if part is not layers:
+            if isinstance(part, nn.Embedding | nn.LayerNorm):
                 part.requires_grad_(False)

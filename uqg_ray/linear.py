@@ -39,8 +39,11 @@ class Int8Linear(nn.Module):
             levels = (weight.abs().amax(0).clamp_min(1e-5) / peaks.clamp_min(1e-3)).sqrt()
             self.levels = (levels / levels.median()).to(layer.weight.dtype)
             weight = weight / self.levels
-        whole, scales = _rounded(weight)
-        self.weight = torch.ops.onednn.qlinear_prepack(whole.to(torch.int8), [_TYPICAL_ROWS, layer.in_features])
+        # Without VNNI, pairs of products are summed in 16 bits, which larger weights would overflow.
+        whole, scales = _rounded(weight, 126 if torch.cpu._is_vnni_supported() else 63)
+        self.weight = torch.ops.onednn.qlinear_prepack(
+            whole.to(torch.int8), [_TYPICAL_ROWS, layer.in_features]
+        )
         self.scales, self.zeros = scales[:, 0], torch.zeros(layer.out_features, dtype=torch.long)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -59,12 +62,12 @@ class Int8Linear(nn.Module):
         return y.unflatten(0, x.shape[:-1])
 
 
-def _rounded(rows: Tensor) -> tuple[Tensor, Tensor]:
+def _rounded(rows: Tensor, largest: int = 126) -> tuple[Tensor, Tensor]:
     """Whole numbers, and a scale for each row. 126 leaves room for the rounding of a bf16 scale."""
     sizes = rows.abs()
     # Positive floats sort as their bits do, and integers compare faster.
     bits = torch.int16 if rows.element_size() == 2 else torch.int32
-    scales = sizes.view(bits).amax(-1, keepdim=True).view(rows.dtype).clamp_min_(1e-12) / 126
+    scales = sizes.view(bits).amax(-1, keepdim=True).view(rows.dtype).clamp_min_(1e-12) / largest
     return torch.div(rows, scales, out=sizes).round_(), scales
 
 

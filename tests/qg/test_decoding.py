@@ -238,7 +238,7 @@ def test_the_discriminator_reads_a_window_once_for_all_its_answers(encoder):
     assert rows[:2] == [1, 2]  # the window, then the two questions' first step
 
 
-@pytest.mark.skipif(not uses_int8("int8", best_device()), reason="needs a CPU with VNNI")
+@pytest.mark.skipif(not uses_int8("int8", best_device()), reason="needs a CPU with AVX2")
 def test_int8_starts_most_questions_as_fp32_does(encoder):
     exact, fast = generator(encoder()), generator(encoder()).for_decoding("int8")
     assert isinstance(fast.encoder.layers[0].up, Int8Linear)

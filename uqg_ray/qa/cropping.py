@@ -7,7 +7,7 @@ from uqg_ray.identity import seeded
 
 def cropped(row: Row, words: int) -> Row:
     """The answer's sentence, and neighbours on either side up to a length that varies around `words`."""
-    context, [text], [start] = row["context"], row["answers"]["text"], row["answers"]["answer_start"]
+    context, text, start = row["context"], row["answers"]["text"][0], row["answers"]["answer_start"][0]
     sentences = split_sentences(context)
     firsts = [0, *(first for first, _ in sentences[1:] if first <= start)]
     lasts = [len(context), *(last for _, last in sentences[-2::-1] if last >= start + len(text))]

@@ -54,7 +54,8 @@ class Teacher:
             return []
         first, columns = self.assistants[0], Columns(self.assistants, self.penalties, requests)
         if not slots and first.bias.is_cuda:
-            slots = self.slots_within(torch.cuda.mem_get_info()[0], requests, len(columns.tokens))
+            free = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+            slots = self.slots_within(free, requests, len(columns.tokens))
         if static is None:
             static = first.bias.is_cuda and first.layout.attention == "prefix"
         slots = min(slots or _CPU_SLOTS, len(requests))

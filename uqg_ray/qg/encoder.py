@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 CONTEXT, ANSWER, QUESTION = ROLES = range(3)  # the three segment ids of BERT-HLSQG
 
@@ -104,7 +105,10 @@ class Encoder(nn.Module):
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
     mask = mask.to(queries.dtype)
     if queries.is_cuda:
-        return F.scaled_dot_product_attention(queries, keys, values, mask)
+        with sdpa_kernel(
+            [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+        ):  # cuDNN's plans anew for each shape
+            return F.scaled_dot_product_attention(queries, keys, values, mask)
     # At these lengths the fused CPU kernel is slower than two products, most of all in its backward pass.
     scores = torch.add(mask, queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)
     return scores.softmax(-1) @ values

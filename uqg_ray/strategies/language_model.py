@@ -54,8 +54,9 @@ class LanguageModel:
             return results
         opening = common_start(encoded[i][:-1] for i in fitting)
         cache = cache_for(self.model, opening)
-        for start in range(0, len(fitting), self.batch_size):
-            batch = fitting[start : start + self.batch_size]
+        size = self.batch_size if cache.batches else 1
+        for start in range(0, len(fitting), size):
+            batch = fitting[start : start + size]
             rests = [encoded[i][len(opening) :] for i in batch]
             drawing = [samplers[i] for i in batch] if samplers else None
             for i, done in zip(batch, self._decode(cache, rests, until, max_tokens, drawing), strict=True):

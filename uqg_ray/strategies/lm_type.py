@@ -92,8 +92,8 @@ class LMSettings:
     def __post_init__(self) -> None:
         if min(self.attempts, self.max_tokens, self.batch_size) < 1:
             raise ValueError("attempts, max_tokens and batch_size must be at least 1")
-        if self.own_answers and self.check.count("{question}") != 1:
-            raise ValueError("with own_answers, `check` must hold {question} once")
+        if self.own_answers and not re.search(r"\{question\}[^{}]*$", self.check):
+            raise ValueError("with own_answers, `check` must end in {question} and then plain text")
         check_patterns(self.reject)
         try:
             self.ask.format(context="", answer="")

@@ -1,5 +1,6 @@
 """Keys and values for a batch of prompts that open alike, as they do with worked examples."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Any, Protocol
@@ -14,6 +15,8 @@ _PLAIN = {"gpt2", "gpt_neox", "llama", "mistral", "olmo", "olmo2", "phi", "qwen2
 
 
 class PromptCache(Protocol):
+    batches: bool  # whether it gains from more than one prompt at a time
+
     def start(self, prompts: Sequence[list[int]], steps: int) -> None:
         """Read a new batch: what each prompt has after the opening. `steps` more tokens may follow."""
 
@@ -34,6 +37,8 @@ def cache_for(model: Any, opening: list[int]) -> PromptCache:
 
 class SharedOpening:
     """The opening is computed and stored once. Each token attends to it and to its own prompt's rest."""
+
+    batches = True
 
     def __init__(self, model: Any, opening: list[int]) -> None:
         model.set_attn_implementation("shared_opening")
@@ -112,17 +117,17 @@ AttentionInterface.register("shared_opening", _attention)
 class OneByOne:
     """For any other model, with its own attention."""
 
+    batches = False
+
     def __init__(self, model: Any, opening: list[int]) -> None:
-        self.model, self.opening = model, opening
+        self.model, self.opened = model, DynamicCache()
+        if opening:
+            model.base_model(torch.tensor([opening], device=model.device), cache=self.opened, use_cache=True)
 
     def start(self, prompts: Sequence[list[int]], steps: int) -> None:
-        self.unread = [self.opening + prompt for prompt in prompts]
-        self.caches = [DynamicCache() for _ in prompts]
+        [self.unread] = prompts
+        self.cache = copy.deepcopy(self.opened)
 
     def step(self, rows: list[int], tokens: list[int]) -> Tensor:
-        logits = []
-        for row, token in zip(rows, tokens, strict=True):
-            inputs = torch.tensor([[*self.unread[row], token]], device=self.model.device)
-            logits.append(self.model(inputs, cache=self.caches[row], use_cache=True).logits[0, -1])
-            self.unread[row] = []
-        return torch.stack(logits)
+        inputs, self.unread = torch.tensor([self.unread + tokens], device=self.model.device), []
+        return self.model(inputs, cache=self.cache, use_cache=True).logits[:, -1]

@@ -40,20 +40,22 @@ class DropOverlap(Worker):
     def map(self, rows: list[Row], dropped: Counter[str]) -> Iterator[Row]:
         titles, runs = self.forbidden
         for row in rows:
-            own = _runs(row["context"])
+            kept = cropped(row, self.context_words) if self.context_words else row
             if _title(row["title"]) in titles:
                 dropped["article is in an evaluation file"] += 1
-            elif len(own & runs) >= _SHARED * len(own):
+            elif any(
+                len(own & runs) >= _SHARED * len(own) for own in map(_runs, (row["context"], kept["context"]))
+            ):
                 dropped["paragraph is in an evaluation file"] += 1
             else:
-                yield cropped(row, self.context_words) if self.context_words else row
+                yield kept
 
 
 def _title(title: str) -> str:
     return unquote(title).replace("_", " ").casefold()  # SQuAD spells titles as in a URL
 
 
-@lru_cache(1)  # a context's questions stand together
+@lru_cache(4)  # a context's questions stand together
 def _runs(context: str) -> frozenset[int]:
     found = words(context)
     return frozenset(hash(tuple(found[at : at + _RUN])) for at in range(max(1, len(found) - _RUN + 1)))
