@@ -1,11 +1,12 @@
 """The benchmark as a Ray job. It takes the options of `uqg bench`.
 
-ray job submit --working-dir . --entrypoint-num-gpus 1 -- python -m jobs.benchmark --json
+ray job submit --working-dir . --runtime-env jobs/runtime-env.yaml --entrypoint-num-gpus 1 -- \\
+    python -m jobs.benchmark --json
 """
 
 import sys
 
-from uqg_ray.cli import main
+from uqg_ray.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main(["bench", *sys.argv[1:]]))
+    sys.exit(program(["bench", *sys.argv[1:]]))

@@ -1,11 +1,12 @@
 """The whole flow as a Ray job. It takes the options of `uqg run`.
 
-ray job submit --working-dir . -- python -m jobs.pipeline --recipe cluster --corpus URI --out URI
+ray job submit --working-dir . --runtime-env jobs/runtime-env.yaml -- \\
+    python -m jobs.pipeline --recipe cluster --corpus URI --out URI
 """
 
 import sys
 
-from uqg_ray.cli import main
+from uqg_ray.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main(["run", *sys.argv[1:]]))
+    sys.exit(program(["run", *sys.argv[1:]]))

@@ -4,6 +4,7 @@ import os
 import pytest
 
 os.environ.update(HF_HUB_DISABLE_PROGRESS_BARS="1", TRANSFORMERS_VERBOSITY="error")
+pytest_plugins = ["tests.toy_runs"]
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import uqg_ray
+from uqg_ray import showing
 from uqg_ray.errors import UserError
 
 _log = logging.getLogger("uqg_ray")
@@ -30,12 +31,12 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(f"{message} (see {self.prog} --help)")
 
 
-def program() -> int:
+def program(arguments: Sequence[str] | None = None) -> int:
     """`main`, with standard error kept from Ray's C++ core, which raises false alarms and has its logs."""
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
     faulthandler.enable()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    return main()
+    return main(arguments)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -47,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     try:
         options = vars(_parser().parse_args(arguments))
-        options.pop("command")(**options)
+        return options.pop("command")(**options) or 0
     except UserError as error:
         print("uqg:", *str(error).splitlines(), file=sys.stderr)
         return 2
@@ -60,7 +61,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         _log.removeHandler(terminal)
         _log.propagate = True
-    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -68,17 +68,17 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
     def command(
-        name: str, about: str, show: Callable[[Any], None], *, recipe: bool = False
+        name: str, about: str, show: Callable[[Any], int | None], *, recipe: bool = False
     ) -> Callable[..., Any]:
         """Options that are not given are left out, so that the Python function's defaults hold."""
         own = commands.add_parser(name, help=about, description=about, argument_default=argparse.SUPPRESS)
         own.set_defaults(command=lambda **options: show(getattr(uqg_ray, name)(**options)))
         if recipe:
             own.add_argument(
-                "--recipe", metavar="NAME_OR_FILE", help="quick, cpu, paper, cluster or a TOML file"
+                "--recipe", metavar="NAME_OR_FILE", help="quick, cpu, paper, cluster, bidaf or a TOML file"
             )
             own.add_argument("--set", action="append", metavar="KEY=VALUE", help="change one recipe setting")
-        for key, about_key in _READING.items() if recipe and name != "fetch" else ():
+        for key, about_key in _READING.items() if recipe and name not in ("fetch", "smoke") else ():
             setting = functools.partial(_corpus_setting, key)
             own.add_argument(
                 f"--{key}", dest="set", action="append", type=setting, metavar="NAME", help=about_key
@@ -88,7 +88,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command(
         "run",
         "the whole flow, from text to a scored reader; run it again to resume",
-        _show_result,
+        showing.result,
         recipe=True,
     )
     add("--out", required=True, metavar="RUN", help="the run folder")
@@ -96,15 +96,16 @@ def _parser() -> argparse.ArgumentParser:
     add("--labels", **_MANY, metavar="FILE", help="QA files to fine-tune the reader on")
     add("--eval", **_MANY, metavar="FILE", help="QA files to score on (default: the sample's questions)")
     add("--until", metavar="STAGE", help="stop after this stage")
+    add("--dry-run", action="store_true", help="check everything, and show which stages would run")
 
-    add = command("generate", "questions for new text", _show_result, recipe=True)
+    add = command("generate", "questions for new text", showing.result, recipe=True)
     add("--corpus", **_MANY, required=True, metavar="PATH", help="files, folders or URIs")
     add("--out", required=True, metavar="DIR", help="gets questions/*.parquet")
     add("--model", metavar="RUN", help="the run whose student or teacher asks")
-    add("--strategy", metavar="NAME", help="student (default), teacher, copy or lm")
+    add("--strategy", metavar="NAME", help="student (default), teacher, copy, lm, related or intro-cloze")
     add("--limit", type=int, metavar="N", help="at most this many questions")
 
-    add = command("train", "a reader from any QA files", _show_result, recipe=True)
+    add = command("train", "a reader from any QA files", showing.result, recipe=True)
     add("--data", **_MANY, required=True, metavar="FILE", help="QA files, or runs")
     add("--out", required=True, metavar="DIR", help="gets reader/")
     add("--init", metavar="MODEL", help="a run, a model folder or a name on the hub to fine-tune")
@@ -113,7 +114,43 @@ def _parser() -> argparse.ArgumentParser:
     add("gold", metavar="GOLD", help="a QA file")
     add("--model", metavar="DIR", help="a run, a reader's folder or a name on the hub")
     add("--predictions", metavar="FILE", help="a JSON object from question ids to answers")
+    add("--always-answer", action="store_true", help="never abstain, as SQuAD 1.1 expects")
     add("--encoding", help="of GOLD (default: utf-8)")
+
+    add = command("ask", "answer a question from one document", _show_json)
+    add("question", metavar="QUESTION")
+    add("--model", required=True, metavar="DIR", help="a run, a reader's folder or a name on the hub")
+    add("--context", required=True, metavar="FILE", help="a document of any length")
+    add("--encoding", help="of FILE (default: utf-8)")
+
+    add = command("sweep", "a grid of trials, with tables, a plot and verdicts", showing.sweep, recipe=True)
+    add("name", metavar="SWEEP", help="a TOML file, or a shipped sweep such as own-labels or table-3")
+    add("--out", required=True, metavar="DIR", help="gets results.csv, summary.md and plot.png")
+    add("--corpus", **_MANY, metavar="PATH", help="the text that synthetic questions are made from")
+    add("--labels", **_MANY, metavar="FILE", help="QA files to learn from")
+    add("--eval", **_MANY, metavar="FILE", help="QA files, or names of public sets, to score on")
+    add("--eval-sample", type=int, metavar="N", help="score on a fixed sample of each set")
+    add("--model", metavar="RUN", help="start from this run's reader, and generate nothing")
+    add("--outside", metavar="FILE", help="somebody else's questions, for trials that compare with them")
+    add("--grid", action="append", metavar="KEY=[VALUES]", help="add or replace one axis")
+
+    add = command("status", "stages, rows, rate, time left and dropped rows", print)
+    commands.choices["status"].set_defaults(command=_status)
+    add("run", metavar="RUN")
+    add("--json", action="store_true", dest="as_json", help="print JSON in place of a table")
+
+    command("report", "write a run's report.html", print)("run", metavar="RUN")
+
+    add = command(
+        "smoke", "prove a cluster on a tiny run, and estimate the real one", _show_json, recipe=True
+    )
+    add(
+        "--out",
+        required=True,
+        metavar="DIR",
+        help="a scratch folder on the storage that the real run will use",
+    )
+    add("--corpus-contexts", type=int, metavar="N", help="how many paragraphs the real corpus has")
 
     command("fetch", "download a recipe's models, so that the run can be offline", _show_json, recipe=True)
 
@@ -154,37 +191,12 @@ def _contexts(paths: list[str], **settings: Any) -> None:
 
 
 def _bench(as_json: bool = False, **options: Any) -> None:
-    report = uqg_ray.bench(**options)
-    if as_json:
-        _show_json(report)
-        return
-    extensions = "".join(f", {name}" for name in report["extensions"])
-    print("{device}, {instruction_set}{}, {threads} threads, {precision}\n".format(extensions, **report))
-    print("| What | Ours | Against | Theirs | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
-    for row in report["comparisons"]:
-        print(
-            "| {what} | {ours:.1f} | {against} | {theirs:.4g} | {ratio:.2f} |".format(**row),
-            row["target"] or "",
-            "|",
-        )
-    for file, scores in report["reader"].items():
-        print(f"\nThe reader trained on that student's questions: F1 {scores['f1']:.1f} on {file}", end="")
-    print()
+    (_show_json if as_json else showing.bench)(uqg_ray.bench(**options))
+
+
+def _status(run: str, as_json: bool = False) -> None:
+    (_show_json if as_json else showing.status)(uqg_ray.status(run))
 
 
 def _show_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False))
-
-
-def _show_result(result: "uqg_ray.Result") -> None:
-    if result.questions:
-        print(f"\n{result.questions:,} questions, such as:")
-    for row in result.examples:
-        print(f"  {row['question']}  [{row['answers']['text'][0]}]")
-    print()
-    for reader, files in result.metrics.items():
-        for file, scores in files.items():
-            summary = "F1 {f1:.1f}, exact match {exact_match:.1f} ({total:,} questions)".format(**scores)
-            print(f"{reader} on {file}: {summary}")
-    for name, place in (result.outputs or {"run": result.folder}).items():
-        print(f"{name + ':':<11}{place}")

@@ -16,6 +16,9 @@ _NEEDED = {
     "PyTorch weights": _WEIGHTS,
 }
 
+# The commit of each hub model that this process has used. Workers are given the driver's, and fetch the same.
+REVISIONS: dict[str, str] = {}
+
 
 @functools.cache
 def model_folder(name: str) -> Path:
@@ -24,6 +27,7 @@ def model_folder(name: str) -> Path:
     if not folder.is_dir():
         try:
             folder = _snapshot(name)
+            REVISIONS[name] = folder.name
         except (OSError, ValueError) as error:
             reason = first_line(error)
             raise UserError(
@@ -37,12 +41,13 @@ def model_folder(name: str) -> Path:
 def _snapshot(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
+    download = functools.partial(snapshot_download, name, revision=REVISIONS.get(name))
     with contextlib.suppress(OSError):
-        cached = snapshot_download(name, allow_patterns=[*_SMALL_FILES, _WEIGHTS[0]], local_files_only=True)
+        cached = download(allow_patterns=[*_SMALL_FILES, _WEIGHTS[0]], local_files_only=True)
         if not _lacking(Path(cached)):
             return Path(cached)
     for weights in _WEIGHTS:
-        folder = Path(snapshot_download(name, allow_patterns=[*_SMALL_FILES, weights]))
+        folder = Path(download(allow_patterns=[*_SMALL_FILES, weights]))
         if any(folder.glob(weights)):
             break
     return folder
@@ -61,15 +66,11 @@ def model_version(name: str) -> str:
 
 
 def folder_digest(folder: Path) -> str:
-    """A digest of the visible files in a folder and below it. The recipe beside a model is no part of it."""
-    files = {}
+    """A digest of the visible files in a folder and below it, less the recipe and card that a run adds."""
+    files, added = {}, ("recipe.json", "README.md") if (folder / "recipe.json").exists() else ("recipe.json",)
     for path in folder.rglob("*"):
         relative = path.relative_to(folder)
-        if (
-            path.is_file()
-            and path.name != "recipe.json"
-            and not any(part.startswith(".") for part in relative.parts)
-        ):
+        if path.is_file() and path.name not in added and not any(p.startswith(".") for p in relative.parts):
             with path.open("rb") as file:
                 files[relative.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
     return digest(files)

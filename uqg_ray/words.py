@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass
 
 _FUNCTION_WORDS = """a about after against among an and are as at be because been before being between but by
     can could did do does during for from had has have he her his in into is it its many more most much not of
@@ -10,6 +11,19 @@ _FUNCTION_WORDS = """a about after against among an and are as at be because bee
 FUNCTION_WORDS = tuple(_FUNCTION_WORDS.split())
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Punctuation:
+    """The marks around a finished question. Generators themselves always end with a plain "?"."""
+
+    opening: str = ""
+    closing: str = "?"
+
+    def around(self, question: str) -> str:
+        if not question.endswith("?"):
+            return question  # a cloze is a statement
+        return self.opening + question.removeprefix(self.opening)[:-1] + self.closing
 
 
 def fold(text: str) -> str:

@@ -84,9 +84,9 @@ def test_a_killed_actor_costs_one_shard_and_doubles_no_row(multiply):
     assert multiply(fate="die")[0] == DOUBLED
 
 
-def test_a_shard_that_always_kills_its_actor_ends_the_stage(multiply):
-    with pytest.raises(UserError, match="3 workers died"):
-        multiply(fate="always die")
+def test_a_row_that_always_kills_its_actor_is_set_aside_and_counted(multiply, tmp_path):
+    assert multiply(fate="always die")[0] == DOUBLED[:50] + DOUBLED[51:]
+    assert RunFolder(tmp_path / "run").manifest("multiply").dropped == {"killed its worker": 1}
 
 
 def test_a_stage_without_rows_says_why(multiply):
@@ -104,3 +104,18 @@ def test_pools_follow_the_hardware():
     assert training_pool(Resources(), cluster, 16) == Pool(4, 0, 1)
     with pytest.raises(UserError, match="room for 4"):
         training_pool(Resources(train_workers=5), cluster, 16)
+    with pytest.raises(UserError, match="memory has room for 14"):
+        training_pool(Resources(train_workers=64), laptop, 16)
+    assert actor_pool(Resources(), cluster, 100, model=True, gpu_share=0.25) == Pool(16, 0, 0.25)
+    assert actor_pool(Resources(), cluster, 100, model=True, gpu_share=0) == Pool(36, 1, 0)
+
+
+def test_gpus_that_an_autoscaler_would_start_count_as_there():
+    nodes = [Node(0, 0, 16 << 30), *[Node(12, 1, 48 << 30, running=False)] * 8]
+    assert actor_pool(Resources(), nodes, 100, model=True) == Pool(1, 0, 1)
+    assert actor_pool(Resources(), nodes, 100, model=False) == Pool(12, 1, 0)
+    assert training_pool(Resources(train_workers=8), nodes, 16) == Pool(8, 0, 1)
+    with pytest.raises(UserError, match="room for 8"):
+        training_pool(Resources(train_workers=9), nodes, 16)
+    with pytest.raises(UserError, match="no free CPU"):
+        actor_pool(Resources(), nodes[:1], 100, model=False)

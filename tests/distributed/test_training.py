@@ -115,6 +115,8 @@ def test_a_checkpoint_opens_with_another_worker_count_and_zero_stage(
     with pytest.raises(UserError, match=r"^stopped for the test$"):
         train(train_workers=first[0], zero_stage=first[1], checkpoint_seconds=0)
     (tmp_path / "trap").unlink()
+    [checkpoint] = tmp_path.glob("run/stages/model/*/checkpoint/*")
+    checkpoint.with_name(".half-written.partial").write_bytes(checkpoint.read_bytes()[:100])
     figures, weights = train(train_workers=then[0], zero_stage=then[1])
     assert figures["resumed_at_step"] == 7
     assert_as_plain_torch(figures, weights)

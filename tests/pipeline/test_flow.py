@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pyarrow.parquet as pq
 import pytest
@@ -18,13 +19,6 @@ from uqg_ray.pipeline.folder import RunFolder
 from uqg_ray.words import holds
 
 pytestmark = pytest.mark.usefixtures("ray")
-
-TOY_PROMPTS = {
-    "lm.examples": [],
-    "lm.window": "paragraph",
-    "lm.ask": "{context} A: {answer} Q:",
-    "lm.check": "{context} Q: {question} A:",
-}
 
 
 def questions_in(folder, strategy):
@@ -58,21 +52,6 @@ def manifests(folder):
     return {file.parent.name: file.stat().st_mtime_ns for file in Path(folder).glob("stages/*/manifest.json")}
 
 
-@pytest.fixture(scope="module")
-def run(ray, tmp_path_factory, files, tiny):
-    folder = tmp_path_factory.mktemp("cluster")
-    settings = tiny("roberta") | TOY_PROMPTS
-    result = uqg_ray.run(
-        folder,
-        corpus=files["corpus"],
-        recipe="cluster",
-        labels=files["labels"],
-        eval=files["gold"],
-        set=settings,
-    )
-    return folder, result
-
-
 def test_the_cluster_recipe_runs_through(run, files):
     folder, result = run
     assert len(questions_in(folder, "student")) == result.questions
@@ -91,6 +70,8 @@ def test_the_cluster_recipe_runs_through(run, files):
     learnt_from = {row["context"] for row in read_rows(stages.root, stages.manifest("reader-data").shards)}
     assert PARAGRAPHS[0] not in learnt_from
     assert stages.manifest("reader-data").dropped["paragraph is in an evaluation file"] > 0
+    checked = list(read_rows(stages.root, stages.manifest("round-trip").shards))
+    assert stages.manifest("reader").rows == sum(row["round_trip"] >= 0.02 for row in checked) < len(checked)
 
 
 def test_the_same_run_again_redoes_nothing_even_after_a_move(run, tmp_path, capsys):
@@ -120,6 +101,41 @@ def test_a_changed_setting_redoes_only_what_depends_on_it_and_a_failure_loses_no
     assert not any((folder / name).exists() for name in made_from_the_old_questions)
 
 
+def test_a_new_threshold_keeps_the_round_trip_and_a_dry_run_says_so(run, tmp_path):
+    folder = shutil.copytree(run[0], tmp_path / "changed")
+    before = {file: file.stat().st_mtime_ns for file in folder.rglob("*")}
+    plan = uqg_ray.run(folder, set={"round_trip.min_score": 0}, dry_run=True).plan
+    assert {file: file.stat().st_mtime_ns for file in folder.rglob("*")} == before
+    assert (plan["first-reader"], plan["round-trip"]) == ("done before", "would run")
+    assert "GB free" in plan["disk"]
+    assert "CPUs" in plan["cluster"]
+
+    before = manifests(folder)
+    uqg_ray.run(folder, set={"round_trip.min_score": 0}, until="round-trip")
+    assert {stage for stage, time in manifests(folder).items() if time != before[stage]} == {"refined"}
+
+
+def test_a_first_dry_run_makes_no_folder(files, tiny, tmp_path):
+    plan = uqg_ray.run(
+        tmp_path / "new",
+        corpus=files["corpus"],
+        set=tiny("bert") | {"annotator.kind": "stanza"},
+        dry_run=True,
+    ).plan
+    assert plan["documents"] == plan["metrics"] == "would run"
+    assert not (tmp_path / "new").exists()
+
+
+def test_one_generator_learns_from_both_kinds_of_seed_and_no_teacher_is_made(run, tmp_path):
+    folder = shutil.copytree(run[0], tmp_path / "mixed")
+    mixed = {"assistants.both.mix": {"lm": 0.8, "copy": 0.2}, "questions.strategy": "both-assistant"}
+    uqg_ray.run(folder, set=mixed, until="questions")
+    stages = RunFolder(folder).finished()
+    assert {"teacher", "discriminator", "lm-assistant"}.isdisjoint(stages)
+    assert manifests(folder)["lm-seeds"] == manifests(run[0])["lm-seeds"]
+    assert questions_in(folder, "both-assistant")
+
+
 def test_a_students_folder_asks_the_same_whatever_the_shards_actors_and_batches(run, files, tmp_path):
     student = shutil.copytree(run[0] / "student", tmp_path / "student")
     settings = {"shard_contexts": 100, "resources.slots": 3}
@@ -128,7 +144,11 @@ def test_a_students_folder_asks_the_same_whatever_the_shards_actors_and_batches(
 
 
 def test_the_teacher_asks_up_to_a_limit(run, files, tmp_path):
-    uqg_ray.generate(files["corpus"], tmp_path, model=run[0], strategy="teacher", limit=7)
+    with mock.patch(
+        "uqg_ray.distributed.session.ray_session", side_effect=AssertionError("a look needs no Ray")
+    ):
+        result = uqg_ray.generate(files["corpus"], tmp_path, model=run[0], strategy="teacher", limit=7)
+    assert len(result.examples) == 7
     assert len(questions_in(tmp_path, "teacher")) == 7
 
 

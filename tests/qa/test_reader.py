@@ -8,8 +8,8 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 import uqg_ray
 from tests.toy_models import PARAGRAPHS, fit, toy_rows
 from uqg_ray.learning import Schedule
+from uqg_ray.qa.loading import load_reader
 from uqg_ray.qa.metrics import score
-from uqg_ray.qa.reader import Reader
 from uqg_ray.qa.windows import Window, WindowSettings, windows
 
 
@@ -17,10 +17,12 @@ def test_scores_follow_squads_rules():
     assert score([("The  Mill!", ["harbour", "mill"])]) == {"exact_match": 100, "f1": 100, "total": 1}
     assert score([("old old mill", ["old mill wheel house"])])["f1"] == pytest.approx(100 * 4 / 7)
     assert score([(None, ["mill"]), ("", []), ("mill", []), ("", ["mill"])]) == {
-        "exact_match": 25,
-        "f1": 25,
-        "total": 4,
+        **{"exact_match": 25, "f1": 25, "total": 4},
+        **{"HasAns_exact": 0, "HasAns_f1": 0, "HasAns_total": 2},
+        **{"NoAns_exact": 50, "NoAns_f1": 50, "NoAns_total": 2},
     }
+    # SQuAD 2.0 passes over a gold answer that is nothing but an article; 1.1 would call this an exact match.
+    assert score([("", ["the", "mill"]), ("", [])])["HasAns_exact"] == 0
 
 
 def test_a_window_that_holds_part_of_an_answer_has_none():
@@ -52,7 +54,7 @@ def test_a_reader_learns_answers_in_late_windows_and_saves_as_a_plain_model(enco
         for row in toy_rows()[:6]
     ]
     torch.manual_seed(0)
-    reader = Reader(Path(encoder(family)), WindowSettings(tokens=48, stride=12))
+    reader = load_reader(Path(encoder(family)), WindowSettings(tokens=48, stride=12))
     fit(reader, rows, Schedule(min_steps=80, learning_rate=5e-3, train_embeddings=True))
     golds = [row["answers"]["text"][0] for row in rows]
     assert reader.answer(rows) == [reader.answer([row])[0] for row in rows] == golds
@@ -71,9 +73,11 @@ def test_a_reader_learns_answers_in_late_windows_and_saves_as_a_plain_model(enco
 
 
 def test_an_empty_context_gets_an_empty_answer(encoder):
-    assert Reader(Path(encoder()), WindowSettings()).answer([{"question": "Who?", "context": ""}]) == [""]
+    assert load_reader(Path(encoder()), WindowSettings()).answer([{"question": "Who?", "context": ""}]) == [
+        ""
+    ]
 
 
 def test_a_model_without_an_answer_head_is_not_scored(encoder):
     with pytest.raises(uqg_ray.UserError, match="not a trained reader"):
-        Reader.for_answering(Path(encoder()), WindowSettings(), "fp32")
+        load_reader(Path(encoder()), WindowSettings(), trained=True)

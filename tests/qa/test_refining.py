@@ -1,4 +1,5 @@
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +9,7 @@ from tests.toy_models import PARAGRAPHS, fit, toy_rows
 from uqg_ray.learning import Schedule
 from uqg_ray.pipeline.workers.refining import Refine
 from uqg_ray.qa.cropping import cropped
-from uqg_ray.qa.reader import Reader
+from uqg_ray.qa.loading import load_reader
 from uqg_ray.qa.windows import WindowSettings
 
 LONG = " ".join(PARAGRAPHS[:8])
@@ -30,7 +31,7 @@ def test_cropping_keeps_the_answer_in_whole_sentences(start, size, words):
 
 
 def test_a_reader_supports_the_answers_that_it_would_give(encoder):
-    rows, reader = toy_rows()[:8], Reader(encoder(), WindowSettings())
+    rows, reader = toy_rows()[:8], load_reader(Path(encoder()), WindowSettings())
     fit(reader, rows, Schedule(min_steps=80, learning_rate=5e-3, train_embeddings=True))
     last_words = [row["context"].rindex(" ") + 1 for row in rows]
     wrong = [
@@ -46,7 +47,7 @@ def test_a_reader_supports_the_answers_that_it_would_give(encoder):
 
 @pytest.mark.parametrize(("frozen", "learning"), [(0, "embeddings"), (1, "layer.1"), (9, "layer.1")])
 def test_frozen_layers_take_all_below_them_and_leave_the_last(encoder, frozen, learning):
-    reader = Reader(encoder(), WindowSettings())
+    reader = load_reader(Path(encoder()), WindowSettings())
     reader.optimizer(Schedule(frozen_layers=frozen))
     names = [name for name, weight in reader.named_parameters() if weight.requires_grad]
     assert learning in names[0]

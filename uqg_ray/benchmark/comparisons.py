@@ -28,7 +28,7 @@ from uqg_ray.benchmark.workload import (
 )
 from uqg_ray.hardware import Inference, best_device, compute_dtype, uses_int8
 from uqg_ray.hub import model_folder
-from uqg_ray.qa.reader import Reader
+from uqg_ray.qa.loading import load_reader
 from uqg_ray.qa.windows import WindowSettings
 from uqg_ray.qg.asking import Target
 from uqg_ray.qg.learners import AssistantLearner
@@ -68,7 +68,8 @@ def bench(
         for comparison in Bench(models, targets, _GPU_SCALE if device.type == "cuda" else 1).comparisons():
             _log.info("timed: %(what)s, against %(against)s", comparison)
             comparisons.append(comparison)
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older versions of torch do not say
+    # Older versions of torch do not say.
+    capabilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()
     return {
         "device": torch.cuda.get_device_name() if device.type == "cuda" else f"{platform.machine()} CPU",
         "instruction_set": torch.backends.cpu.get_cpu_capability(),
@@ -144,7 +145,7 @@ class Bench:
         yield compared("Training a generator", packed, "one sequence a token", stepwise, 8)
         if importlib.util.find_spec("accelerate"):  # which the Trainer needs
             size = self.sized(8)
-            fast = self.rate(ours.training(Reader(model_folder(name), WindowSettings()), size), 96, rows)
+            fast = self.rate(ours.training(load_reader(model_folder(name), WindowSettings()), size), 96, rows)
             padded = self.rate(peers.trainer(name, size), 32, rows)
             yield compared("Training the reader", fast, "the Trainer, padded to 384", padded, 2.5)
 

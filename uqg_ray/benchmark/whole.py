@@ -9,10 +9,11 @@ from pathlib import Path
 
 from uqg_ray.benchmark import ours
 from uqg_ray.benchmark.workload import Comparison, compared, rate
+from uqg_ray.commands.generate import generate
+from uqg_ray.commands.places import Place
 from uqg_ray.datasets.shards import read_rows
 from uqg_ray.distributed.session import ray_session
 from uqg_ray.errors import UserError
-from uqg_ray.pipeline.commands import Place, generate
 from uqg_ray.pipeline.folder import Manifest, RunFolder
 from uqg_ray.pipeline.question_stages import choice
 from uqg_ray.pipeline.recipe_files import load_recipe

@@ -128,6 +128,48 @@ def choose_answers(
     return chosen
 
 
+def given_answer(
+    context_id: str,
+    context: str,
+    annotation: Annotation,
+    span: tuple[int, int],
+    settings: AnswerSettings,
+    seed: object,
+) -> Answer:
+    """A span that was chosen elsewhere, with the type of an entity that makes up most of it."""
+    start, end = span
+    entities = (
+        e
+        for e in entity_spans(context, annotation)
+        if 2 * (min(end, e.end) - max(start, e.start)) > end - start
+    )
+    label = next((entity.label for entity in entities), "NP")
+    touched = [
+        start,
+        end,
+        *(at for a, b, _ in annotation.sentences if a < end and start < b for at in (a, b)),
+    ]
+    first, last = min(touched), max(touched)
+    phrases = wh_phrases(settings.wh, label, context[first:start], context[start:end], context[end:last])
+    phrases = phrases or next(rule.phrases for rule in reversed(settings.wh) if rule.phrases)
+    return _answer(context_id, context, Span(start, end, label), phrases, (first, last), "", seed)
+
+
+def _answer(
+    context_id: str,
+    context: str,
+    span: Span,
+    phrases: dict[str, float],
+    sentence: tuple[int, int],
+    role: str,
+    seed: object,
+) -> Answer:
+    (start, end, label), (openings, weights) = span, zip(*sorted(phrases.items()), strict=True)
+    answer_id = f"{context_id}-{start}-{end}"
+    [wh] = seeded(seed, answer_id, "wh").choices(openings, weights)
+    return Answer(answer_id, start, end, context[start:end], label, wh, sentence, role)
+
+
 def _candidates(
     context_id: str, context: str, annotation: Annotation, settings: AnswerSettings, seed: object
 ) -> Iterator[Answer]:
@@ -147,10 +189,9 @@ def _candidates(
             if label == TERM and not wh_phrases(settings.wh, label, before, text, after, role):
                 role = ""  # the parse has no question for it, but the user wants one
             if phrases := wh_phrases(settings.wh, label, before, text, after, role):
-                answer_id = f"{context_id}-{start}-{end}"
-                openings, weights = zip(*sorted(phrases.items()), strict=True)
-                [wh] = seeded(seed, answer_id, "wh").choices(openings, weights)
-                yield Answer(answer_id, start, end, text, label, wh, (first, last), role)
+                yield _answer(
+                    context_id, context, Span(start, end, label), phrases, (first, last), role, seed
+                )
 
 
 def _spans(context: str, annotation: Annotation, settings: AnswerSettings) -> list[Constituent]:

@@ -3,6 +3,8 @@
 import re
 from itertools import pairwise
 
+from uqg_ray.words import words
+
 # Words whose full stop leads on to more of the sentence. "Inc." and "etc." are not among them:
 # before a capital letter, they usually end one.
 ABBREVIATIONS = frozenset(
@@ -38,6 +40,12 @@ def split_sentences(text: str) -> list[tuple[int, int]]:
         if piece.strip():
             spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
     return spans
+
+
+def closest_sentence(question: str, text: str) -> tuple[int, int]:
+    """The first of those that share the most words with the question."""
+    asked, spans = set(words(question)), split_sentences(text)
+    return max(spans, key=lambda span: len(asked.intersection(words(text[slice(*span)]))), default=(0, 0))
 
 
 def _ends_sentence(stop: re.Match[str]) -> bool:

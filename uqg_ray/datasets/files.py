@@ -6,7 +6,6 @@ import contextlib
 import gzip
 import importlib
 import io
-import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
@@ -35,12 +34,11 @@ def locate(uri: str) -> tuple[fsspec.AbstractFileSystem, str]:
         return fsspec.filesystem("hf"), path
 
     from fsspec.implementations.arrow import ArrowFSWrapper
-    from pyarrow import fs
 
-    if scheme == "s3" and (endpoint := os.getenv("AWS_ENDPOINT_URL_S3") or os.getenv("AWS_ENDPOINT_URL")):
-        return ArrowFSWrapper(fs.S3FileSystem(endpoint_override=endpoint)), path
+    from uqg_ray.storage import filesystem_of
+
     if scheme in ("s3", "gs"):
-        return ArrowFSWrapper(fs.FileSystem.from_uri(f"{scheme}://{path.split('/')[0]}")[0]), path
+        return ArrowFSWrapper(filesystem_of(f"{scheme}://{path.split('/')[0]}")[0]), path
     raise Unreadable(f"{scheme}:// is not supported; give a local path, s3://, gs:// or hf://datasets/")
 
 

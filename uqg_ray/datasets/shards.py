@@ -66,23 +66,44 @@ def read_rows(root: Location, shards: Iterable[Shard], columns: list[str] | None
         yield from batch.to_pylist()
 
 
-def store_rows(root: Location, folder: str, rows: Iterable[Row], schema: pa.Schema, size: int) -> list[Shard]:
-    """Write rows as shards of about `size`, each named after its content."""
+def merge_shards(root: Location, shards: Iterable[Shard], target: Location) -> None:
+    """One plain Parquet file of their rows, of which there must be some."""
+    batches = read_batches(root, shards)
+    group = [next(batches)]
+    schema = group[0].schema.remove_metadata()
+    with target.writing() as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for batch in batches:
+            if sum(map(len, group)) >= _ROW_GROUP:
+                writer.write_table(pa.Table.from_batches(group, schema))
+                group = []
+            group.append(batch)
+        writer.write_table(pa.Table.from_batches(group, schema))
+
+
+def store_rows(
+    root: Location, folder: str, rows: Iterable[Row], schema: pa.Schema, size: int, together: str = ""
+) -> list[Shard]:
+    """Write rows as shards of about `size`, each named after its content.
+
+    Neighbours with the same value in the column `together` stay in one shard.
+    """
     return [
         write_shard(root, f"{folder}/{digest(group)}.parquet", group, schema, Counter())
-        for group in _cut(rows, size)
+        for group in _cut(rows, size, together)
     ]
 
 
-def _cut(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
+def _cut(rows: Iterable[Row], size: int, together: str) -> Iterator[list[Row]]:
     """Ids decide where a group ends, so rows added in one place leave the groups elsewhere as they were."""
     group: list[Row] = []
+    full = False
     for row in rows:
-        group.append(row)
-        if (
-            4 * len(group) >= 3 * size and int(text_digest(row["id"]), 16) % max(1, size // 4) == 0
-        ) or 2 * len(group) >= 3 * size:
+        if full and not (together and row[together] == group[-1][together]):
             yield group
             group = []
+        group.append(row)
+        full = (
+            4 * len(group) >= 3 * size and int(text_digest(row["id"]), 16) % max(1, size // 4) == 0
+        ) or 2 * len(group) >= 3 * size
     if group:
         yield group

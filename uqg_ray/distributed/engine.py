@@ -38,6 +38,7 @@ class Engine:
                 "train_micro_batch_size_per_gpu": -(-job.schedule.batch_size // self.world),
                 "gradient_clipping": job.schedule.clip,
                 "zero_optimization": {"stage": job.zero_stage, "stage3_param_persistence_threshold": 0},
+                **job.monitors,
             },
         )
         if self.world == 1 and job.zero_stage == 0:
@@ -74,6 +75,8 @@ class Engine:
 
     def resume(self, folder: Location, rows: Iterator[Row]) -> list[float]:
         """Take up the checkpoint, if there is one, and return the loss of each step that it had made."""
+        if self.rank == 0:
+            folder.remove_partial_files()
         if not (folder / _CHECKPOINT).exists():
             return []
         with folder.on_disk() as local:

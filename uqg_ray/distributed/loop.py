@@ -23,14 +23,15 @@ from uqg_ray.distributed.engine import Engine
 from uqg_ray.distributed.work import Training
 from uqg_ray.errors import UserError
 from uqg_ray.hardware import keep_freed_memory
-from uqg_ray.hub import folder_digest
+from uqg_ray.hub import REVISIONS, folder_digest
 from uqg_ray.identity import seeded
 from uqg_ray.storage import Location
 
 _CURVE_POINTS = 100
 
 
-def run_worker(job: Training, threads: int) -> None:
+def run_worker(job: Training, threads: int, revisions: dict[str, str]) -> None:
+    REVISIONS.update(revisions)
     torch.set_num_threads(max(1, threads))
     keep_freed_memory()
     with tempfile.TemporaryDirectory() as scratch:
@@ -76,6 +77,7 @@ def _train(job: Training, device: torch.device, scratch: Path) -> None:
         with torch.no_grad(), engine.autocast():
             figures = learner.eval().finish(read(job.shards), read(job.shards, True) if job.held_out else [])
         learner.save(scratch / "model")
+        (job.folder / "model").remove()  # what a killed worker left
         (job.folder / "model").copy_files_from(Location.of(scratch / "model"))
         span = -(-steps // _CURVE_POINTS)
         figures |= {

@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 import ray
-from ray._private import ray_constants
+from ray._private import auto_init_hook, ray_constants
 
 _WORKER_ENVIRONMENT = {
     # glibc's caches of small blocks keep freed tensors from merging, so the heap would grow with every new
@@ -26,6 +26,15 @@ _DRIVER_ENVIRONMENT = {
 _TOKEN = secrets.token_hex(32)  # one for the process, since Ray reads it once
 
 
+def joins_a_cluster() -> bool:
+    return os.environ.get("RAY_ADDRESS", "local") != "local"
+
+
+def log_folder() -> Path:
+    """Where this node's Ray, and its workers and their libraries, write all that they say."""
+    return Path(ray._private.worker.global_worker.node.get_logs_dir_path())
+
+
 @contextlib.contextmanager
 def ray_session() -> Iterator[None]:
     """The caller's Ray if it runs; else the one at RAY_ADDRESS, as under `ray job submit`; else our own."""
@@ -35,7 +44,7 @@ def ray_session() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.dict(os.environ, _DRIVER_ENVIRONMENT))
         quiet = {"log_to_driver": False, "logging_level": logging.ERROR}
-        if os.environ.get("RAY_ADDRESS", "local") != "local":
+        if joins_a_cluster():
             ray.init(runtime_env={"env_vars": _WORKER_ENVIRONMENT}, **quiet)
         else:
             # Workers keep the user's home, and with it their model caches.
@@ -50,7 +59,12 @@ def ray_session() -> Iterator[None]:
                     **quiet,
                 )
         stack.callback(ray.shutdown)
-        yield
+        try:
+            yield
+        except BaseException:
+            # A thread that is still at work would start a new Ray, with none of our precautions.
+            auto_init_hook.enable_auto_connect = False
+            raise
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """What the map and the training loop are given. Importing this does not import Ray."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -25,14 +25,19 @@ class Worker:
     uses_model: ClassVar[bool] = False
 
     @property
+    def gpu_share(self) -> float:
+        """Of a GPU, for one actor's model. 0 keeps it on the CPU."""
+        return 1.0
+
+    @property
     def schema(self) -> pa.Schema:
         raise NotImplementedError
 
-    def run(self, root: Location, source: Any, dropped: Counter[str]) -> Iterator[Row]:
-        """A task's rows. Its source is a shard, unless a subclass reads something else."""
-        yield from self.map(list(read_rows(root, [source])), dropped)
+    def items(self, root: Location, source: Any) -> list[Any]:
+        """What a task's source holds: a shard's rows, unless a subclass reads something else."""
+        return list(read_rows(root, [source]))
 
-    def map(self, rows: list[Row], dropped: Counter[str]) -> Iterable[Row]:
+    def map(self, items: list[Any], /, dropped: Counter[str]) -> Iterable[Row]:
         raise NotImplementedError
 
 
@@ -52,4 +57,5 @@ class Training:
     seed: int
     zero_stage: int
     checkpoint_seconds: float
+    monitors: dict[str, dict[str, Any]]  # DeepSpeed's settings for each
     folder: Location  # gets progress.json and checkpoint/ on the way, then model/ and, last, trained.json

@@ -1,27 +1,71 @@
 """Finding a user's mistakes before any long work starts."""
 
+import os
 from collections.abc import Sequence
-
-from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, MODEL_FOR_QUESTION_ANSWERING_MAPPING, AutoConfig
+from pathlib import Path
+from typing import Any
 
 from uqg_ray.corpus.annotators import fetch_annotator
+from uqg_ray.corpus.sources import Source, find_sources
 from uqg_ray.errors import UserError, first_line
 from uqg_ray.hub import model_folder, model_version
+from uqg_ray.pipeline.input_stages import qa_sources
+from uqg_ray.pipeline.plan import Plan
 from uqg_ray.pipeline.recipe import Recipe
+from uqg_ray.qa.loading import own_kind
+from uqg_ray.qa.vectors import read_vectors
 from uqg_ray.qg.pretrained import pretrained_shape, pretrained_vocabulary
+from uqg_ray.storage import Location
 
 
 def fetch_models(recipe: Recipe) -> dict[str, str]:
     """Download what is missing, check that each model can do its job, and give each one's version."""
-    names = [*recipe.generator_models, recipe.reader.model]
-    check_generators(recipe, recipe.generator_models)
-    check_reader(recipe.reader.model)
-    if any(assistant.seeds == "lm" and not assistant.file for assistant in recipe.assistants.values()):
+    plan = Plan(recipe)
+    check_qa_files(
+        [*filter(None, [recipe.questions.file, *(recipe.assistants[name].file for name in plan.seeds)])]
+    )
+    check_generators(recipe, names := plan.generator_models)
+    reader = fetch_reader(recipe)
+    if plan.uses_language_model:
         check_language_model(recipe.lm.model)
         names.append(recipe.lm.model)
-    return {recipe.annotator.model: fetch_annotator(recipe.annotator)} | {
-        name: model_version(name) for name in names
-    }
+    versions = {name: model_version(name) for name in names}
+    return {recipe.annotator.model: fetch_annotator(recipe.annotator)} | versions | reader
+
+
+def fetch_reader(recipe: Recipe) -> dict[str, str]:
+    """The same for what an untrained reader is made of."""
+    if recipe.reader.architecture == "transformer":
+        check_reader(recipe.reader.model)
+        return {recipe.reader.model: model_version(recipe.reader.model)}
+    settings, versions = recipe.reader.bidaf, {}
+    if settings.words:
+        if not settings.vectors:
+            raise UserError("BiDAF needs word vectors: set reader.bidaf.vectors to a GloVe or word2vec file")
+        read_vectors(settings.vectors, 100)
+        versions["word vectors"] = find_sources([settings.vectors])[0].stamp
+    if settings.tags:
+        if recipe.annotator.kind == "huggingface":
+            raise UserError(
+                "BiDAF's tags need annotator.kind spacy or stanza; or set reader.bidaf.tags=false"
+            )
+        versions["tagger"] = fetch_annotator(recipe.annotator)
+    return versions
+
+
+def check_qa_files(paths: Sequence[str]) -> None:
+    for path in paths:
+        qa_sources(path)
+
+
+def local_files(
+    recipe: Recipe, corpus: Sequence[Source] = (), *more: str | os.PathLike[str]
+) -> list[Location]:
+    """What workers will open by its path here, so that every node must have it."""
+    parts: list[Any] = [recipe.annotator, recipe.lm, recipe.discriminator, recipe.student, recipe.reader]
+    named = [*(part.model for part in [*parts, *recipe.assistants.values()]), recipe.reader.bidaf.vectors]
+    paths = [*filter(os.path.isabs, named), *(source.uri for source in (*corpus[:1], *corpus[-1:])), *more]
+    return [Location.of(path) for path in dict.fromkeys(paths) if Path(path).exists()]
 
 
 def check_generators(recipe: Recipe, names: Sequence[str]) -> None:
@@ -37,20 +81,26 @@ def check_generators(recipe: Recipe, names: Sequence[str]) -> None:
 
 
 def check_reader(name: str) -> None:
-    if type(_config(name)) not in MODEL_FOR_QUESTION_ANSWERING_MAPPING:
+    from transformers import MODEL_FOR_QUESTION_ANSWERING_MAPPING
+
+    if not own_kind(model_folder(name)) and type(_config(name)) not in MODEL_FOR_QUESTION_ANSWERING_MAPPING:
         raise UserError(
             f"{name} cannot be a reader: transformers has no question-answering model of its type"
         )
 
 
 def check_language_model(name: str) -> None:
+    from transformers import MODEL_FOR_CAUSAL_LM_MAPPING
+
     config = _config(name)
     # BERT and its kin have a causal form too, but were not trained in it.
     if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING or "MaskedLM" in str(config.architectures):
         raise UserError(f"{name} cannot write LM-type questions: it is not a causal language model")
 
 
-def _config(name: str) -> AutoConfig:
+def _config(name: str) -> Any:
+    from transformers import AutoConfig
+
     folder = model_folder(name)
     try:
         return AutoConfig.from_pretrained(folder)

@@ -1,14 +1,20 @@
 """The run folder: its marker, its stages' manifests, and the results published from them."""
 
 import os
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
-from pathlib import PurePosixPath
+from functools import partial
+from itertools import accumulate, filterfalse
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from uqg_ray.datasets.shards import Shard
+from uqg_ray.datasets.shards import Shard, merge_shards
 from uqg_ray.errors import UserError, first_line
-from uqg_ray.storage import Location
+from uqg_ray.hub import folder_digest
+from uqg_ray.identity import digest
+from uqg_ray.pipeline import lease
+from uqg_ray.storage import Location, is_partial
 
 FORMAT = 1
 MARKER = "uqg-run.json"
@@ -21,6 +27,7 @@ RESULTS = {
     "metrics": "metrics.json",
 }
 _PUBLISHED = ".published.json"
+_FILE_ROWS = 250_000  # about, in each file of questions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +44,16 @@ class Manifest:
     model: str = ""  # a folder within the run
     model_digest: str = ""
 
+    @classmethod
+    def of(cls, shards: list[Shard]) -> "Manifest":
+        dropped = sum((Counter(shard.dropped) for shard in shards), Counter())
+        return cls(rows=sum(shard.rows for shard in shards), dropped=dict(dropped), shards=shards)
+
+    def first(self, rows: int | None) -> list[Shard]:
+        """Whole shards, until they hold that many rows."""
+        before = accumulate((shard.rows for shard in self.shards), initial=0)
+        return [shard for shard, taken in zip(self.shards, before, strict=False) if not rows or taken < rows]
+
 
 @dataclass(frozen=True)
 class StoredModel:
@@ -44,6 +61,26 @@ class StoredModel:
 
     location: Location = field(compare=False)
     digest: str
+
+    @classmethod
+    def at(cls, location: Location) -> "StoredModel":
+        with location.on_disk() as folder:
+            return cls(location, folder_digest(folder))
+
+    def on_disk(self) -> Path:
+        """From object storage it is copied once to each machine, beside the hub's models."""
+        if self.location.is_local:
+            return Path(self.location.path)
+        from filelock import FileLock
+        from huggingface_hub import cached_assets_path
+
+        copy = cached_assets_path("uqg-ray", "models") / self.digest
+        with FileLock(f"{copy}.lock"):
+            if not copy.exists():
+                (arriving := Location.of(f"{copy}.arriving")).remove()
+                arriving.copy_files_from(self.location)
+                Path(arriving.path).rename(copy)
+        return copy
 
 
 class RunFolder:
@@ -53,29 +90,42 @@ class RunFolder:
             self.request: dict[str, Any] = (self.root / MARKER).read_json() or {}
         except (OSError, ValueError) as error:
             raise UserError(f"{place} cannot be read as a run folder: {first_line(error)}") from error
+        if not isinstance(self.request, dict) or (self.request and "command" not in self.request):
+            raise UserError(f"{place} is not a run folder: its {MARKER} is not ours")
         if self.request.get("format", FORMAT) > FORMAT:
             raise UserError(f"{place} was written by a newer uqg-ray")
+
+    @classmethod
+    def existing(cls, place: str | os.PathLike[str]) -> "RunFolder":
+        if not (folder := cls(place)).request:
+            raise UserError(f"{place} is not a run folder")
+        return folder
 
     def check_free_for(self, command: str) -> None:
         if self.request and self.request["command"] != command:
             raise UserError(
                 f"{self.root} holds the output of `uqg {self.request['command']}`; choose another --out"
             )
-        if not self.request and self.root.exists() and (self.root.is_file() or self.root.names()):
+        if not self.request and (
+            self.root.is_file() or set(filterfalse(is_partial, self.root.names())) - {lease.FILE}
+        ):
             raise UserError(f"{self.root} is not empty and is not a run folder; choose another --out")
 
-    def begin(self, command: str, recipe: dict[str, Any], **inputs: object) -> None:
-        self.request = {"format": FORMAT, "command": command, "done": [], **inputs}
-        try:
-            (self.root / MARKER).write_json(self.request)
-        except OSError as error:
-            raise UserError(f"{self.root} cannot be written: {first_line(error)}") from error
+    def begin(self, command: str, recipe: dict[str, Any], stages: list[str], **inputs: object) -> None:
+        self.request = {"format": FORMAT, "command": command, "stages": stages, "done": [], **inputs}
+        (self.root / MARKER).write_json(self.request)
         (self.root / "recipe.json").write_json(recipe)
+        self.root.remove_partial_files()
 
     def mark_done(self, stage: str) -> None:
         """A manifest may be left from other settings; the marker lists those that hold now."""
-        self.request["done"].append(stage)
-        (self.root / MARKER).write_json(self.request)
+        if stage not in (done := self.request.get("done", [])):
+            self.note("done", [*done, stage])
+
+    def note(self, key: str, value: object) -> None:
+        if self.request:
+            self.request[key] = value
+            (self.root / MARKER).write_json(self.request)
 
     def recipe(self) -> dict[str, Any] | None:
         return (self.root / "recipe.json").read_json()
@@ -93,6 +143,13 @@ class RunFolder:
         present = {folder: (self.root / str(folder)).names() for folder in {path.parent for path in paths}}
         return manifest if all(path.name in present[path.parent] for path in paths) else None
 
+    def finished(self) -> dict[str, Manifest]:
+        """The stages that hold under the present recipe, in the order that they ran."""
+        return {stage: found for stage in self.request["done"] if (found := self.manifest(stage))}
+
+    def metrics(self) -> dict[str, Any]:
+        return ("metrics" in self.request["done"] and (self.root / "metrics.json").read_json()) or {}
+
     def commit(self, stage: str, manifest: Manifest) -> None:
         self.manifest_file(stage).write_json(asdict(manifest))
 
@@ -100,27 +157,47 @@ class RunFolder:
         return StoredModel(self.root / manifest.model, manifest.model_digest)
 
     def publish_questions(self, manifest: Manifest) -> None:
-        shards = [shard for shard in manifest.shards if shard.rows]
-        self._publish("questions", {f"{s.digest}.parquet": (self.root / s.path, s.digest) for s in shards})
+        """Shards are sized for resuming; users get them joined into fewer, larger files."""
+        groups: list[list[Shard]] = []
+        rows = _FILE_ROWS
+        for shard in (shard for shard in manifest.shards if shard.rows):
+            if rows >= _FILE_ROWS:
+                groups.append([])
+                rows = 0
+            groups[-1].append(shard)
+            rows += shard.rows
+        versions = {digest([shard.digest for shard in group]): group for group in groups}
+        self._publish(
+            "questions",
+            {f"{v}.parquet": (partial(merge_shards, self.root, group), v) for v, group in versions.items()},
+        )
 
     def publish_model(self, name: str, manifest: Manifest) -> None:
         """With the recipe that made it, so that the folder works alone."""
         model = self.root / manifest.model
-        self._publish(name, {file: (model / file, manifest.model_digest) for file in model.names()})
+        copiers = {file: partial(Location.copy_from, source=model / file) for file in model.names()}
+        self._publish(name, {file: (copy, manifest.model_digest) for file, copy in copiers.items()})
         (self.root / name / "recipe.json").copy_from(self.root / "recipe.json")
+
+    def publish_metrics(self, metrics: Mapping[str, Any]) -> None:
+        (self.root / "metrics.json").write_json(metrics)
 
     def withdraw(self, name: str) -> None:
         """Take away a result that no longer holds. Its stage keeps the original; a user's files stay."""
         place = self.root / RESULTS[name]
         if published := (place / _PUBLISHED).read_json():
-            for file in [*published, "recipe.json", _PUBLISHED]:
+            for file in [*published, "recipe.json", "README.md", _PUBLISHED]:
                 (place / file).remove()
         if place.is_file() or not place.names():
             place.remove()
 
-    def _publish(self, name: str, files: Mapping[str, tuple[Location, str]]) -> None:
-        """Make a top-level folder hold these versions of these files, in place of our earlier ones."""
+    def _publish(self, name: str, files: Mapping[str, tuple[Callable[[Location], None], str]]) -> None:
+        """Make a top-level folder hold these versions of these files, in place of our earlier ones.
+
+        Each file comes with the function that writes it.
+        """
         folder = self.root / name
+        folder.remove_partial_files()
         before, present = (folder / _PUBLISHED).read_json() or {}, folder.names()
         kept = {
             file: version
@@ -135,5 +212,17 @@ class RunFolder:
         for file in before.keys() - kept.keys():
             (folder / file).remove()
         for file in files.keys() - kept.keys():
-            (folder / file).copy_from(files[file][0])
+            files[file][0](folder / file)
         (folder / _PUBLISHED).write_json({file: version for file, (_, version) in files.items()})
+
+
+class Unpublished(RunFolder):
+    """A folder whose stages are used, while its marker and results are left alone."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.root, self.request = folder.root, folder.request
+
+    def _leave(self, *_: object) -> None:
+        pass
+
+    note = publish_questions = publish_model = publish_metrics = withdraw = _leave  # type: ignore[assignment]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import pyarrow as pa
@@ -12,8 +13,8 @@ from uqg_ray.corpus.sentences import split_sentences
 from uqg_ray.corpus.sources import Source, find_sources
 from uqg_ray.datasets.files import reading
 from uqg_ray.datasets.qa_files import qa_files, read_examples, read_gold
-from uqg_ray.datasets.schemas import EXAMPLES, Row
-from uqg_ray.datasets.shards import Shard, open_shard, store_rows
+from uqg_ray.datasets.schemas import EXAMPLES, QUESTIONS, Row
+from uqg_ray.datasets.shards import Shard, store_rows
 from uqg_ray.pipeline.folder import Manifest
 from uqg_ray.pipeline.runner import Runner
 from uqg_ray.pipeline.workers.drawing import Sample, draw
@@ -25,35 +26,33 @@ _QA_SHARD = 256  # questions
 Rows = Callable[[Counter[str]], Iterable[Row]]
 
 
-def documents(runner: Runner, sources: Sequence[Source]) -> Manifest:
+def documents(runner: Runner, sources: Sequence[Source], first: int = 0) -> Manifest:
+    """With `first`, the corpus is read no further than that many contexts."""
+
     def review(manifest: Manifest) -> Manifest:
         check_broken(_broken(manifest.dropped), len(sources))
         return manifest
 
     # What kept a file from being read may have passed, so such files are tried again.
-    folder = "stages/documents/shards"
-    for name in (runner.root / folder).names():
-        if name.endswith(".parquet") and _broken(open_shard(runner.root, f"{folder}/{name}").dropped):
-            (runner.root / folder / name).remove()
-    worker = Read(runner.recipe.corpus)
-    return runner.map("documents", worker, grouped(sources), review=review, hint="the corpus is empty")
+    runner.discard("documents", lambda shard: bool(_broken(shard.dropped)))
+    worker, groups = Read(runner.recipe.corpus, first), grouped(sources)
+    return runner.map(
+        "documents", worker, groups, limit=first or None, review=review, hint="the corpus is empty"
+    )
 
 
 def contexts(runner: Runner, read: Manifest, samples: Mapping[str, Sample]) -> Manifest:
     root, seed, size = runner.root, runner.recipe.seed, runner.recipe.shard_contexts
 
     def build(_: str) -> Manifest:
-        from uqg_ray.distributed.mapping import call_remotely
-
-        runner.connect()
-        drawn, distinct, wiki = call_remotely(draw, root, read.shards, samples, seed, size)
+        drawn, distinct, wiki = runner.call(draw, root, read.shards, samples, seed, size)
         shards = list({shard.path: shard for sample in drawn.values() for shard in sample}.values())
         return Manifest(
             rows=distinct,
             dropped=dict(+Counter(duplicate=read.rows - distinct)),
             figures={
                 "wiki": wiki,
-                "drawn": sum(shard.rows for shard in drawn["questions"]),
+                "drawn": sum(shard.rows for shard in drawn.get("questions", ())),
                 "samples": {name: [shard.digest for shard in sample] for name, sample in drawn.items()},
             },
             shards=shards,
@@ -65,8 +64,7 @@ def contexts(runner: Runner, read: Manifest, samples: Mapping[str, Sample]) -> M
 def annotations(runner: Runner, drawn: Manifest) -> dict[str, list[Shard]]:
     """Each sample's annotated shards."""
     recipe = runner.recipe
-    precision = recipe.inference if recipe.annotator.kind == "huggingface" else recipe.precision
-    worker = Annotate(recipe.annotator, fetch_annotator(recipe.annotator), precision)
+    worker = Annotate(recipe.annotator, fetch_annotator(recipe.annotator), recipe.annotation_precision)
     annotated = runner.map("annotations", worker, drawn.shards)
     by_digest = {context.digest: shard for context, shard in zip(drawn.shards, annotated.shards, strict=True)}
     return {
@@ -101,6 +99,16 @@ def seeds_from_file(runner: Runner, stage: str, path: str, limit: int | None) ->
     return _stored(runner, stage, [path], rows, SEEDS, limit)
 
 
+def questions_from_file(runner: Runner, path: str, limit: int | None) -> Manifest:
+    def rows(dropped: Counter[str]) -> Iterator[Row]:
+        examples = read_examples(path, dropped, encoding=runner.recipe.corpus.encoding)
+        return (row | {"strategy": "file"} for row in examples)
+
+    manifest = _stored(runner, "questions", [path], rows, QUESTIONS, limit)
+    runner.folder.publish_questions(manifest)
+    return manifest
+
+
 def qa_sources(path: str) -> list[Source]:
     with reading(path):
         return find_sources(qa_files(path))
@@ -129,10 +137,12 @@ def _stored(
 
     def build(_: str) -> Manifest:
         dropped: Counter[str] = Counter()
-        shards = store_rows(
-            runner.root, f"stages/{stage}/shards", islice(rows(dropped), limit), schema, _QA_SHARD
-        )
-        return Manifest(rows=sum(shard.rows for shard in shards), dropped=dict(dropped), shards=shards)
+        manifest = store(runner, stage, islice(rows(dropped), limit), schema)
+        return replace(manifest, dropped=dict(dropped))
 
     files = [(source.uri, source.stamp) for path in paths for source in qa_sources(path)]
     return runner.stage(stage, [files, limit, runner.recipe.corpus.encoding], build)
+
+
+def store(runner: Runner, stage: str, rows: Iterable[Row], schema: pa.Schema) -> Manifest:
+    return Manifest.of(store_rows(runner.root, f"stages/{stage}/shards", rows, schema, _QA_SHARD))

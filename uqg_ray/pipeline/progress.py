@@ -1,23 +1,62 @@
 """What a user is told of a stage, while it runs and when it ends."""
 
+import contextlib
 import math
 import sys
+import time
 from collections import Counter
 from typing import Any
 
 from tqdm import tqdm
 
+from uqg_ray.datasets.shards import Shard
 from uqg_ray.pipeline.folder import Manifest
+from uqg_ray.pipeline.lease import Lease
 
 
-def bar(name: str, total: int, unit: str) -> tqdm:
+class Meter(contextlib.AbstractContextManager["Meter"]):
+    """A running stage's progress, for the terminal and for `uqg status`."""
+
+    def __init__(self, name: str, total: int, unit: str, lease: Lease, done: int = 0) -> None:
+        self.name, self.unit, self.lease = name, unit, lease
+        self.bar = _bar(name, total, unit, done)
+        self.rows, self.dropped = 0, Counter[str]()
+        self.started, self.first = time.perf_counter(), done
+
+    def __exit__(self, *_: object) -> None:
+        self.bar.close()
+
+    def add(self, shard: Shard) -> None:
+        self.rows += shard.rows
+        self.dropped.update(shard.dropped)
+        rate = self.rows / (time.perf_counter() - self.started)
+        figures = {"rows": self.rows, "rate": rate, "dropped": dict(self.dropped)}
+        self._show(self.bar.n + 1, f"{self.rows:,} rows, {rate:,.1f} a second", figures)
+
+    def show_training(self, progress: dict[str, Any]) -> None:
+        if not self.bar.n:  # its pace counts from here, since it may have resumed
+            self.started, self.first = time.perf_counter(), progress["step"]
+        self.bar.total = progress["steps"]
+        self._show(progress["step"], f"loss {progress['loss']:.3f}", {"loss": progress["loss"]})
+
+    def _show(self, done: int, note: str, figures: dict[str, Any]) -> None:
+        self.bar.set_postfix_str(note, refresh=False)
+        self.bar.update(done - self.bar.n)
+        seconds, total = time.perf_counter() - self.started, self.bar.total
+        left = seconds * (total - done) / (done - self.first) if done > self.first else None
+        counts = {"done": done, "total": total, "unit": self.unit, "seconds": seconds, "seconds_left": left}
+        self.lease.progress = {"stage": self.name} | counts | figures
+
+
+def _bar(name: str, total: int, unit: str, done: int) -> tqdm:
     """A bar in a terminal, and a line now and then in a log."""
     if sys.stderr.isatty():
-        return tqdm(desc=name, total=total, unit=unit, leave=False, dynamic_ncols=True)
+        return tqdm(desc=name, total=total, initial=done, unit=unit, leave=False, dynamic_ncols=True)
     layout = "{desc}: {n_fmt} of {total_fmt} {unit}s, {rate_fmt}, {remaining} left{postfix}"
     return tqdm(
         desc=name,
         total=total,
+        initial=done,
         unit=unit,
         bar_format=layout,
         mininterval=30,
@@ -38,12 +77,6 @@ class _Lines:
 
     def flush(self) -> None:
         pass
-
-
-def show_training(shown: tqdm, progress: dict[str, Any]) -> None:
-    shown.total = progress["steps"]
-    shown.set_postfix_str(f"loss {progress['loss']:.3f}", refresh=False)
-    shown.update(progress["step"] - shown.n)
 
 
 def summary(manifest: Manifest) -> str:

@@ -1,10 +1,11 @@
 """The stages from seeds to the student's questions."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from uqg_ray.datasets.shards import Shard
+from uqg_ray.datasets.shards import Shard, read_rows
 from uqg_ray.hub import model_version
 from uqg_ray.pipeline.folder import Manifest, StoredModel
 from uqg_ray.pipeline.recipe import Draw, Recipe
@@ -17,10 +18,13 @@ from uqg_ray.pipeline.workers.asking import (
     AskLanguageModel,
     Choice,
 )
+from uqg_ray.pipeline.workers.clozes import AskIntroClozes
 from uqg_ray.pipeline.workers.generating import AskEachAssistant, AskGenerators
 from uqg_ray.pipeline.workers.learners import HeldOut, NewDiscriminator, NewGenerator, Pretrained
 
 Assistants = Mapping[str, StoredModel]
+AnyAsker = TypeVar("AnyAsker", bound=Asker)
+_log = logging.getLogger("uqg_ray")
 
 
 def choice(recipe: Recipe, stage: str, draw: Draw) -> Choice:
@@ -37,23 +41,28 @@ def ask(runner: Runner, stage: str, asker: Asker, shards: Sequence[Shard], limit
         )
         return replace(manifest, figures={"answers_tried": tried, "yield": round(passed / max(1, tried), 4)})
 
+    if isinstance(asker, AskIntroClozes) and not next(read_rows(runner.root, shards, ["tags"]))["tags"]:
+        _log.warning("%s: the annotator gives no tags, so the clozes' answers are entities only", stage)
     is_lm = isinstance(asker, AskLanguageModel)
     hint = "try more contexts" + ", more lm.attempts, a looser lm.filter or another lm.model" * is_lm
     return runner.map(stage, asker, shards, limit=limit, review=with_yield, hint=hint)
 
 
-def seed_asker(recipe: Recipe, kind: str | None, chosen: Choice) -> Asker:
+def seed_asker(recipe: Recipe, kind: str | None, chosen: Choice, *, for_assistant: bool = False) -> Asker:
     if kind == "copy":
         return AskByCopying(choice=chosen, settings=recipe.cloze)
     if kind == "related":
         return AskFromAnotherSentence(choice=chosen, settings=recipe.cloze)
+    if kind == "intro-cloze":  # an assistant writes wh-questions, so those are what it learns from
+        settings = replace(recipe.intro_cloze, form="wh") if for_assistant else recipe.intro_cloze
+        return AskIntroClozes(choice=chosen, settings=settings, wording=recipe.cloze)
     version = model_version(recipe.lm.model)
     return AskLanguageModel(choice=chosen, settings=recipe.lm, version=version, precision=recipe.inference)
 
 
 def teacher_asker(
     recipe: Recipe, chosen: Choice, assistants: Assistants, discriminator: StoredModel | None
-) -> Asker:
+) -> AskGenerators:
     return AskGenerators(
         strategy="teacher",
         assistants=list(assistants.values()),
@@ -64,25 +73,42 @@ def teacher_asker(
     )
 
 
-def student_asker(recipe: Recipe, chosen: Choice, student: StoredModel) -> Asker:
-    return AskGenerators(strategy="student", assistants=[student], **_decoding(recipe, chosen))
+def student_asker(
+    recipe: Recipe, chosen: Choice, model: StoredModel, strategy: str = "student"
+) -> AskGenerators:
+    """One generator alone."""
+    return AskGenerators(strategy=strategy, assistants=[model], **_decoding(recipe, chosen))
+
+
+def for_users(recipe: Recipe, asker: AnyAsker) -> AnyAsker:
+    return replace(
+        asker,
+        final=True,
+        min_score=recipe.questions.min_score,
+        punctuation=recipe.punctuation,
+        unanswerable=recipe.unanswerable,
+    )
 
 
 def questions(runner: Runner, asker: Asker, shards: Sequence[Shard]) -> Manifest:
     """The questions that users get."""
-    settings = runner.recipe.questions
-    asked = ask(
-        runner, "questions", replace(asker, final=True, min_score=settings.min_score), shards, settings.limit
-    )
+    asked = ask(runner, "questions", for_users(runner.recipe, asker), shards, runner.recipe.questions.limit)
     runner.folder.publish_questions(asked)
     return asked
 
 
-def assistant(runner: Runner, name: str, seeds: Manifest, earlier: Assistants) -> StoredModel:
-    settings = runner.recipe.assistants[name]
+def assistant(runner: Runner, name: str, seeds: Mapping[str, Manifest], earlier: Assistants) -> StoredModel:
+    everyone, settings = runner.recipe.assistants, runner.recipe.trained_like(name)
     start = earlier[settings.start_from] if settings.start_from else Pretrained.named(settings.model)
-    learner = NewGenerator(start, runner.recipe.layout)
-    return runner.folder.model(runner.train(f"{name}-assistant", learner, seeds, settings.training))
+    mix = everyone[name].mix
+    weights = {"file" if everyone[part].file else str(everyone[part].seeds): mix[part] for part in mix}
+    if mix:  # in equal parts, and in all about as many as the smallest has
+        each = -(-min(seeds[part].rows for part in mix) // len(mix))
+        data = Manifest.of([shard for part in mix for shard in seeds[part].first(each)])
+    else:
+        data = seeds[name]
+    learner = NewGenerator(start, runner.recipe.layout, weights=weights)
+    return runner.folder.model(runner.train(f"{name}-assistant", learner, data, settings.training))
 
 
 def discriminator_data(runner: Runner, assistants: Assistants, shards: Sequence[Shard]) -> Manifest:

@@ -1,19 +1,25 @@
 """The stages that train a reader and score it."""
 
-from collections.abc import Generator, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Generator, Mapping
+from dataclasses import replace
 
+from uqg_ray.datasets.schemas import Row
 from uqg_ray.datasets.shards import Shard, read_rows
 from uqg_ray.learning import Schedule
+from uqg_ray.pipeline.checks import fetch_reader
 from uqg_ray.pipeline.folder import Manifest, StoredModel
+from uqg_ray.pipeline.recipe import Recipe
 from uqg_ray.pipeline.runner import Runner
 from uqg_ray.pipeline.workers.answering import Predict, RoundTrip
-from uqg_ray.pipeline.workers.learners import NewReader, Pretrained
+from uqg_ray.pipeline.workers.learners import HeldOut, NewReader, Pretrained, UntrainedBidaf
 from uqg_ray.pipeline.workers.overlap import DropOverlap
 from uqg_ray.pipeline.workers.refining import Refine
 from uqg_ray.qa.metrics import score
 
 Scores = dict[str, dict[str, float]]  # by evaluation file
+Start = Pretrained | UntrainedBidaf | StoredModel
+
+_LEAST_TO_SPARE, _HELD_OUT = 500, 1000  # rows
 
 
 def label_free(
@@ -37,7 +43,7 @@ def label_free(
     def prepared(stage: str, sources: list[Shard]) -> Manifest:
         return runner.map(stage, prepare, sources, hint="the corpus needs text that is not evaluated on")
 
-    start: Pretrained | StoredModel = Pretrained.named(settings.model)
+    start = untrained(runner.recipe)
     data = prepared("reader-data", questions.shards) if settings.student else Manifest()
     if settings.seeds:
         mixed_in = prepared(
@@ -46,7 +52,7 @@ def label_free(
     yield "reader-data"
 
     if runner.recipe.checks_questions:
-        chosen = [shard for name in trip.seeds for shard in _first(trip.limit, seeds[name].shards)]
+        chosen = [shard for name in trip.seeds for shard in seeds[name].first(trip.limit)]
         first = runner.train(
             "first-reader",
             NewReader(start, settings.windows),
@@ -67,32 +73,51 @@ def label_free(
         yield "round-trip"
 
     if settings.seeds:
-        data = Manifest(rows=data.rows + mixed_in.rows, shards=data.shards + mixed_in.shards)
+        data = Manifest.of(data.shards + mixed_in.shards)
     model = reader(runner, "reader", start, data, settings.training)
     yield "reader"
     return model
 
 
-def _first(rows: int | None, shards: Sequence[Shard]) -> list[Shard]:
-    """Whole shards, until they hold that many rows."""
-    before = accumulate((shard.rows for shard in shards), initial=0)
-    return [shard for shard, taken in zip(shards, before, strict=False) if not rows or taken < rows]
+def untrained(recipe: Recipe) -> Start:
+    if recipe.reader.architecture == "transformer":
+        return Pretrained.named(recipe.reader.model)
+    return UntrainedBidaf(recipe.reader.bidaf, replace(recipe.annotator, parse=False), fetch_reader(recipe))
 
 
-def reader(
-    runner: Runner, name: str, start: Pretrained | StoredModel, data: Manifest, schedule: Schedule
-) -> StoredModel:
-    trained = runner.train(name, NewReader(start, runner.recipe.reader.windows), data, schedule)
+def reader(runner: Runner, name: str, start: Start, data: Manifest, schedule: Schedule) -> StoredModel:
+    """Where some questions have no answer, a few rows are held out to choose the threshold for abstaining."""
+    calibrates = data.rows >= _LEAST_TO_SPARE and runner.holds_unanswerable(data)
+    held_out = HeldOut(min(0.1, _HELD_OUT / data.rows)) if calibrates else None
+    trained = runner.train(name, NewReader(start, runner.recipe.reader.windows), data, schedule, held_out)
     runner.folder.publish_model(name, trained)
     return runner.folder.model(trained)
 
 
-def scores(runner: Runner, name: str, model: StoredModel, gold: Mapping[str, Manifest]) -> Scores:
+def predictions(
+    runner: Runner, name: str, model: StoredModel, gold: Mapping[str, Manifest]
+) -> dict[str, list[Row]]:
+    """For each file, rows of `id`, `prediction` and `golds`. One that killed its worker has no prediction."""
     worker = Predict(model, runner.recipe.reader.windows, runner.recipe.precision)
     shards = [shard for manifest in gold.values() for shard in manifest.shards]
     answered = iter(runner.map(f"{name}-predictions", worker, shards).shards)
-    by_file = {file: [next(answered) for _ in manifest.shards] for file, manifest in gold.items()}
+
+    def rows(asked: Shard, said: Shard) -> list[Row]:
+        own = list(read_rows(runner.root, [said]))
+        if said.rows == asked.rows:
+            return own
+        texts = {row["id"]: row["prediction"] for row in own}
+        return [
+            {"id": row["id"], "prediction": texts.get(row["id"]), "golds": row["answers"]["text"]}
+            for row in read_rows(runner.root, [asked])
+        ]
+
     return {
-        file: score((row["prediction"], row["golds"]) for row in read_rows(runner.root, own))
-        for file, own in by_file.items()
+        file: [row for shard in own.shards for row in rows(shard, next(answered))]
+        for file, own in gold.items()
     }
+
+
+def scores(runner: Runner, name: str, model: StoredModel, gold: Mapping[str, Manifest]) -> Scores:
+    by_file = predictions(runner, name, model, gold)
+    return {file: score((row["prediction"], row["golds"]) for row in rows) for file, rows in by_file.items()}

@@ -1,9 +1,9 @@
 """Every setting of a run."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from uqg_ray.corpus.annotators import AnnotatorSettings
 from uqg_ray.corpus.answers import AnswerSettings
@@ -12,17 +12,24 @@ from uqg_ray.distributed.resources import Resources
 from uqg_ray.hardware import Inference, Precision
 from uqg_ray.identity import added
 from uqg_ray.learning import Schedule
+from uqg_ray.qa.bidaf_model import BidafSettings
 from uqg_ray.qa.windows import WindowSettings
 from uqg_ray.qg.layout import Layout
 from uqg_ray.qg.losses import Direction
 from uqg_ray.qg.penalties import Penalties
 from uqg_ray.qg.routing import Routing
 from uqg_ray.strategies.copy_type import ClozeSettings
+from uqg_ray.strategies.intro_cloze import IntroClozeSettings
 from uqg_ray.strategies.lm_type import LMSettings
+from uqg_ray.strategies.unanswerable import UnanswerableSettings
+from uqg_ray.words import Punctuation
 
 Count = Annotated[PositiveInt | None, BeforeValidator(lambda count: None if count == "all" else count)]
 
 Share = Annotated[float, Field(ge=0, le=1)]
+
+SeedStrategy = Literal["copy", "lm", "related", "intro-cloze"]  # those that need no trained generator
+STRATEGIES = ("student", "teacher", *get_args(SeedStrategy))
 
 _ENCODER = "distilbert/distilroberta-base"
 
@@ -38,8 +45,9 @@ class Draw:
 
 @dataclass(frozen=True, kw_only=True)
 class AssistantSettings(Draw):
-    seeds: Literal["copy", "lm", "related"] | None = None
+    seeds: SeedStrategy | None = None
     file: str = ""  # a QA file to take the seeds from instead
+    mix: dict[str, PositiveFloat] = field(default_factory=dict)  # or others' seeds, each weighted as in Eq. 1
     model: str = _ENCODER
     start_from: str = ""  # an earlier assistant, in place of `model`
     training: Schedule = field(default_factory=Schedule)
@@ -70,18 +78,20 @@ class StudentSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class QuestionSettings(Draw):
+    strategy: str = "student"  # one of STRATEGIES, or NAME-assistant
+    file: str = ""  # a QA file to take the questions from instead
     min_score: Share = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReaderSettings:
+    architecture: Literal["transformer", "bidaf"] = "transformer"
     model: str = _ENCODER
+    bidaf: BidafSettings = field(default_factory=BidafSettings)
     windows: WindowSettings = field(default_factory=WindowSettings)
     training: Schedule = field(default_factory=Schedule)
     finetuning: Schedule = field(default_factory=Schedule)
-    context_words: NonNegativeInt = (
-        0  # the label-free reader learns from contexts of about this many; 0 for whole
-    )
+    context_words: NonNegativeInt = 0  # synthetic contexts are cropped to about this many; 0 for whole
     seeds: tuple[str, ...] = ()  # assistants whose seeds it learns from, beside the student's questions
     student: bool = True  # false leaves the seeds alone, as a baseline
 
@@ -110,6 +120,9 @@ class Recipe:
     answers: AnswerSettings = field(default_factory=AnswerSettings)
     cloze: ClozeSettings = field(default_factory=ClozeSettings)
     lm: LMSettings = field(default_factory=LMSettings)
+    intro_cloze: IntroClozeSettings = field(default_factory=IntroClozeSettings)
+    unanswerable: UnanswerableSettings = field(default_factory=UnanswerableSettings)
+    punctuation: Punctuation = field(default_factory=Punctuation)
     layout: Layout = field(default_factory=Layout)
     penalties: Penalties = field(default_factory=Penalties)
     assistants: dict[Annotated[str, Field(pattern="^[a-z0-9_]+$")], AssistantSettings] = field(
@@ -126,13 +139,15 @@ class Recipe:
     def __post_init__(self) -> None:
         names = list(self.assistants)
         for name, assistant in self.assistants.items():
-            if not (assistant.seeds or assistant.file):
+            if not (assistant.seeds or assistant.file or assistant.mix):
                 raise ValueError(f"there is no assistant {name}; to add one, give its `seeds` or `file`")
-        for name in (*self.reader.seeds, *self.round_trip.seeds):
-            if name not in names:
-                raise ValueError(
-                    f"the reader is to learn from the seeds of {name!r}, which is not an assistant"
-                )
+        mixed = [name for assistant in self.assistants.values() for name in assistant.mix]
+        for name in (*self.reader.seeds, *self.round_trip.seeds, *mixed):
+            if name not in names or self.assistants[name].mix:
+                raise ValueError(f"the seeds of {name!r} are wanted, which is not an assistant with its own")
+        strategies = [*STRATEGIES, *(f"{name}-assistant" for name in names)]
+        if self.questions.strategy not in strategies:
+            raise ValueError(f"questions.strategy must be one of {', '.join(strategies)}")
         if not (self.reader.student or self.reader.seeds):
             raise ValueError("with reader.student off, reader.seeds must name an assistant")
         starts = [(assistant.start_from, names[:i]) for i, assistant in enumerate(self.assistants.values())]
@@ -140,16 +155,17 @@ class Recipe:
             if start and start not in earlier:
                 raise ValueError(f"start_from is {start!r}, which is not an assistant trained before it")
 
-    @property
-    def generator_models(self) -> list[str]:
-        """The pretrained encoders behind the teacher and the student. They must share a vocabulary."""
-        parts: list[AssistantSettings | StudentSettings] = [*self.assistants.values(), self.student]
-        models = [part.model for part in parts if not part.start_from]
-        return list(dict.fromkeys(models + [self.discriminator.model] * self.discriminates))
+    def trained_like(self, assistant: str) -> AssistantSettings:
+        """Whose model and schedule it has: its own or, for a mix, those of the first part."""
+        return self.assistants[next(iter(self.assistants[assistant].mix), assistant)]
 
     @property
     def inference(self) -> Inference:
         return "int8" if self.int8 and self.precision == "auto" else self.precision
+
+    @property
+    def annotation_precision(self) -> Inference:
+        return self.inference if self.annotator.kind == "huggingface" else self.precision
 
     @property
     def checks_questions(self) -> bool:

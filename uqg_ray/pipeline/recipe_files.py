@@ -27,9 +27,9 @@ def load_recipe(
     """A built-in recipe, a TOML file or a stored recipe, then `under`, then `settings` on top."""
     layers = [source] if isinstance(source, dict) else _layers(os.fspath(source), Path(), ())
     table = as_table(Recipe())
-    changes = functools.reduce(_joined, map(_nested, _pairs(settings)), Table())
+    changes = functools.reduce(_joined, map(_nested, pairs(settings)), Table())
     for layer in [*layers, under or {}, changes]:
-        table = _joined(table, _implied(table, _with_absolute_paths(layer, Path())))
+        table = _joined(table, _implied(table, with_absolute_paths(layer, Path())))
     try:
         return _ADAPTER.validate_python(table)
     except ValidationError as error:
@@ -54,22 +54,22 @@ def _layers(name: str, beside: Path, seen: tuple[Path, ...]) -> list[Table]:
         raise UserError(f"the recipe {name} cannot be read: {first_line(error)}") from error
     base = table.pop("extends", None if name in _BUILT_IN else "quick")
     earlier = _layers(str(base), file.parent, (*seen, file)) if base else []
-    return [*earlier, _with_absolute_paths(table, file.parent)]
+    return [*earlier, with_absolute_paths(table, file.parent)]
 
 
-def _pairs(settings: Settings) -> list[tuple[str, Any]]:
+def pairs(settings: Settings) -> list[tuple[str, Any]]:
     if isinstance(settings, Mapping):
         return [(key, os.fspath(v) if isinstance(v, os.PathLike) else v) for key, v in settings.items()]
-    pairs = []
+    found = []
     for setting in [settings] if isinstance(settings, str) else settings:
         key, equals, text = map(str.strip, setting.partition("="))
         if not equals:
             raise UserError(f"--set takes KEY=VALUE, not {setting}")
         try:
-            pairs.append((key, tomllib.loads(f"value = {text}")["value"]))
+            found.append((key, tomllib.loads(f"value = {text}")["value"]))
         except tomllib.TOMLDecodeError:
-            pairs.append((key, text))  # a string needs no quotes
-    return pairs
+            found.append((key, text))  # a string needs no quotes
+    return found
 
 
 def _nested(pair: tuple[str, Any]) -> Table:
@@ -102,15 +102,15 @@ def _implied(base: Table, layer: Table) -> Table:
     }
 
 
-def _with_absolute_paths(table: Table, beside: Path) -> Table:
+def with_absolute_paths(table: Table, beside: Path) -> Table:
     """Workers run in other folders, so local models and files are named in full."""
 
     def resolved(key: str, value: Any) -> Any:
         if isinstance(value, dict):
-            return _with_absolute_paths(value, beside)
-        if key in ("model", "file") and value and isinstance(value, str):
+            return with_absolute_paths(value, beside)
+        if key in ("model", "file", "vectors", "output_path") and value and isinstance(value, str):
             path = beside / Path(value).expanduser()
-            return str(path.absolute()) if path.exists() else value
+            return str(path.absolute()) if path.exists() or key == "output_path" else value
         return value
 
     return {key: resolved(key, value) for key, value in table.items()}

@@ -4,54 +4,100 @@ import contextlib
 import logging
 import sys
 import time
+import uuid
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from uqg_ray.datasets.schemas import Row
-from uqg_ray.datasets.shards import Shard, open_shard, read_rows, write_shard
-from uqg_ray.distributed.resources import Node, actor_pool, cluster_nodes, training_pool
+from uqg_ray.datasets.shards import Shard, open_shard, read_batches, read_rows, write_shard
+from uqg_ray.distributed.attempts import make_shard
+from uqg_ray.distributed.resources import Node, Pool, actor_pool, training_pool
 from uqg_ray.distributed.work import Task, Training, Worker
 from uqg_ray.errors import UserError
 from uqg_ray.identity import digest
 from uqg_ray.learning import Learner, Schedule
 from uqg_ray.pipeline import progress
 from uqg_ray.pipeline.folder import FORMAT, Manifest, RunFolder
+from uqg_ray.pipeline.lease import Lease
 from uqg_ray.pipeline.recipe import Recipe
+from uqg_ray.storage import Location
 
+if TYPE_CHECKING:
+    from uqg_ray.distributed.cluster import Cluster
+
+Result = TypeVar("Result")
 _log = logging.getLogger("uqg_ray")
 
 
 class Runner(contextlib.ExitStack):
     """Starts Ray at the first stage that has work for it, and stops it on leaving."""
 
-    def __init__(self, folder: RunFolder, recipe: Recipe) -> None:
+    skipping_level = logging.INFO  # at which it tells of stages that were done before
+
+    def __init__(self, folder: RunFolder, recipe: Recipe, *, shared: Sequence[Location] = ()) -> None:
+        """`shared` is what every node must see, beside the run folder."""
         super().__init__()
-        self.folder, self.root, self.recipe = folder, folder.root, recipe
-        self._connected = False
+        self.folder, self.root, self.recipe, self.shared = folder, folder.root, recipe, shared
+        self.lease = Lease(folder.root)
+        self.made = 0  # shards and stages, so that a caller can tell whether it is getting anywhere
 
-    def connect(self) -> list[Node]:
-        if not self._connected:
-            from uqg_ray.distributed.session import ray_session
+    @cached_property
+    def cluster(self) -> "Cluster":
+        """Whatever can never work there is refused now, and not when its stage comes."""
+        from uqg_ray.distributed.cluster import Cluster
+        from uqg_ray.distributed.session import log_folder, ray_session
 
-            self.enter_context(ray_session())
-            self._connected = True
-        return cluster_nodes()
+        self.enter_context(ray_session())
+        self.folder.note("logs", str(log_folder()))
+        cluster = Cluster()
+        actor_pool(self.recipe.resources, cluster.nodes(), 1, model=True, gpu_share=0.25)
+        training_pool(self.recipe.resources, cluster.nodes(), 1)
+        cluster.check_sees([place for place in (self.lease.file, *self.shared) if place.exists()])
+        return cluster
+
+    def nodes(self) -> list[Node]:
+        return self.cluster.nodes()
+
+    def may_grow(self) -> bool:
+        return self.cluster.elastic and not self.recipe.resources.actors
+
+    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+        from uqg_ray.distributed.cluster import call_remotely
+
+        self.nodes()  # which starts Ray
+        return call_remotely(function, *arguments)
+
+    def discard(self, name: str, is_stale: Callable[[Shard], bool]) -> None:
+        """Remove shards of a map stage, so that they are made again."""
+        for file in (self.root / (folder := f"stages/{name}/shards")).names():
+            if file.endswith(".parquet") and is_stale(open_shard(self.root, f"{folder}/{file}")):
+                (self.root / folder / file).remove()
+
+    def holds_unanswerable(self, data: Manifest) -> bool:
+        columns = (
+            batch["answers"].field("text") for batch in read_batches(self.root, data.shards, ["answers"])
+        )
+        return any(0 in texts.value_lengths().to_pylist() for texts in columns)
+
+    def record_of(self, stage: str, fingerprint: str) -> str:
+        """The name under which a stage's manifest is kept."""
+        return stage
 
     def stage(
         self, name: str, depends_on: object, build: Callable[[str], Manifest], hint: str = ""
     ) -> Manifest:
         """`build` is given the fingerprint. `hint` is for the user, should it yield no rows."""
         fingerprint = digest(FORMAT, depends_on)
-        manifest = self.folder.manifest(name)
+        manifest = self.folder.manifest(record := self.record_of(name, fingerprint))
         if manifest and manifest.fingerprint == fingerprint:
-            _log.info("%s: done before", name)
+            _log.log(self.skipping_level, "%s: done before", name)
         else:
-            self.folder.manifest_file(name).remove()
-            started = time.perf_counter()
+            self.folder.manifest_file(record).remove()
+            self.lease.progress, started = {"stage": name}, time.perf_counter()
             manifest = build(fingerprint)
             manifest = replace(
                 manifest, fingerprint=fingerprint, seconds=round(time.perf_counter() - started, 2)
@@ -60,8 +106,11 @@ class Runner(contextlib.ExitStack):
                 raise UserError(
                     f"the {name} stage yielded no rows{progress.reasons(manifest)}" + (hint and f"; {hint}")
                 )
-            self.folder.commit(name, manifest)
+            self.lease.check()
+            self.folder.commit(record, manifest)
+            self.made += 1
             _log.info("%s: %s", name, progress.summary(manifest))
+        self.folder.mark_done(name)
         return manifest
 
     def map(
@@ -85,8 +134,7 @@ class Runner(contextlib.ExitStack):
             ]
             with contextlib.closing(self._shards(name, worker, tasks)) as made:
                 shards = list(self._up_to(limit, made, worker))
-            dropped = sum((Counter(shard.dropped) for shard in shards), Counter())
-            return review(Manifest(rows=sum(s.rows for s in shards), dropped=dict(dropped), shards=shards))
+            return review(Manifest.of(shards))
 
         return self.stage(name, [keys, limit], build, hint)
 
@@ -117,11 +165,14 @@ class Runner(contextlib.ExitStack):
                     seed=recipe.seed,
                     zero_stage=resources.zero_stage,
                     checkpoint_seconds=resources.checkpoint_seconds,
+                    monitors={
+                        kind: {"enabled": True, **_run_names(kind, name, fingerprint), **own}
+                        for kind, own in resources.monitors.items()
+                    },
                     folder=self.root / path,
                 )
-                pool = training_pool(resources, self.connect(), schedule.batch_size)
-                with progress.bar(name, schedule.steps(data.rows), "step") as bar:
-                    train(job, pool, partial(progress.show_training, bar))
+                with progress.Meter(name, schedule.steps(data.rows), "step", self.lease) as meter:
+                    train(job, partial(self._training_pool, schedule.batch_size), meter.show_training)
             trained = record.read_json()
             figures = trained["figures"]
             return Manifest(
@@ -136,33 +187,40 @@ class Runner(contextlib.ExitStack):
 
     def _shards(self, name: str, worker: Worker, tasks: list[Task]) -> Generator[Shard, None, None]:
         """Each task's shard, in order: from the folder if it is there, else from Ray."""
-        present = (self.root / f"stages/{name}/shards").names()
+        (folder := self.root / f"stages/{name}/shards").remove_partial_files()
+        present = folder.names()
         missing = {task.path: task for task in tasks if task.path.rpartition("/")[2] not in present}
         made: dict[str, Shard] = {}
         # The generator starts Ray only if it is asked for a shard.
-        with contextlib.closing(self._make(name, worker, [*missing.values()])) as arriving:
+        with contextlib.closing(self._metered(name, worker, [*missing.values()], len(tasks))) as arriving:
             for task in tasks:
                 while task.path in missing and task.path not in made:
                     shard = next(arriving)
                     made[shard.path] = shard
+                    self.made += 1
                 yield made.get(task.path) or open_shard(self.root, task.path)
 
-    def _make(self, name: str, worker: Worker, tasks: list[Task]) -> Generator[Shard, None, None]:
+    def _metered(
+        self, name: str, worker: Worker, tasks: list[Task], total: int
+    ) -> Generator[Shard, None, None]:
+        with (
+            progress.Meter(name, total, "shard", self.lease, done=total - len(tasks)) as meter,
+            contextlib.closing(self._make(worker, tasks)) as shards,
+        ):
+            for shard in shards:
+                self.lease.check()
+                meter.add(shard)
+                yield shard
+
+    def _make(self, worker: Worker, tasks: list[Task]) -> Generator[Shard, None, None]:
         from uqg_ray.distributed.mapping import map_tasks
 
-        pool = actor_pool(self.recipe.resources, self.connect(), len(tasks), model=worker.uses_model)
-        with (
-            progress.bar(name, len(tasks), "shard") as bar,
-            contextlib.closing(map_tasks(worker, tasks, self.root, pool)) as shards,
-        ):
-            rows, started = 0, time.perf_counter()
-            for shard in shards:
-                rows += shard.rows
-                bar.set_postfix_str(
-                    f"{rows:,} rows, {rows / (time.perf_counter() - started):,.1f} a second", refresh=False
-                )
-                bar.update()
-                yield shard
+        resources, nodes = self.recipe.resources, self.nodes()
+        pool = actor_pool(resources, nodes, len(tasks), model=worker.uses_model, gpu_share=worker.gpu_share)
+        return map_tasks(worker, tasks, self.root, pool, grows=self.may_grow())
+
+    def _training_pool(self, batch_size: int) -> Pool:
+        return training_pool(self.recipe.resources, self.nodes(), batch_size)
 
     def _up_to(self, limit: int | None, shards: Iterable[Shard], worker: Worker) -> Iterator[Shard]:
         left = limit or sys.maxsize
@@ -175,3 +233,18 @@ class Runner(contextlib.ExitStack):
             yield shard
             if not (left := left - shard.rows):
                 return
+
+
+class LocalRunner(Runner):
+    """Maps in this process, for work that would take less time than starting Ray and its actors."""
+
+    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+        return function(*arguments)
+
+    def _make(self, worker: Worker, tasks: list[Task]) -> Generator[Shard, None, None]:
+        return (make_shard(worker, self.root, task, uuid.uuid4().hex) for task in tasks)
+
+
+def _run_names(monitor: str, stage: str, fingerprint: str) -> dict[str, str]:
+    """So that each training is a curve of its own."""
+    return {"job_name" if monitor == "tensorboard" else "group": f"{stage}-{fingerprint[:8]}"}

@@ -4,9 +4,12 @@ import os
 from typing import Any
 
 from uqg_ray.errors import UserError
-from uqg_ray.hub import folder_digest
+from uqg_ray.hub import model_folder
 from uqg_ray.pipeline.folder import RunFolder, StoredModel
 from uqg_ray.pipeline.recipe import Recipe
+from uqg_ray.pipeline.recipe_files import load_recipe
+from uqg_ray.qa.loading import load_reader
+from uqg_ray.qa.reader import Reader
 from uqg_ray.storage import Location
 
 
@@ -25,7 +28,7 @@ def find_student(place: str | os.PathLike[str]) -> StoredModel:
     root = Location.of(place)
     for location in (root / "student", root):
         if ((location / "config.json").read_json() or {}).get("kind") == "Generator":
-            return _stored(location)
+            return StoredModel.at(location)
     raise UserError(f"{place} holds no student; `uqg run` trains one")
 
 
@@ -49,12 +52,14 @@ def find_reader(place: str | os.PathLike[str]) -> StoredModel | None:
     root = Location.of(place)
     for location in (root / "reader", root):
         if (location / "config.json").exists():
-            return _stored(location)
+            return StoredModel.at(location)
     if root.exists():
         raise UserError(f"{place} holds no reader")
     return None
 
 
-def _stored(location: Location) -> StoredModel:
-    with location.on_disk() as folder:
-        return StoredModel(location, folder_digest(folder))
+def open_reader(model: str) -> Reader:
+    """Ready to answer in this process, with the windows and precision that it was made with."""
+    folder = stored.on_disk() if (stored := find_reader(model)) else model_folder(model)
+    recipe = load_recipe((Location.of(folder) / "recipe.json").read_json() or "quick")
+    return load_reader(folder, recipe.reader.windows, trained=True).for_answering(recipe.precision)

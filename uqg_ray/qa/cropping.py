@@ -1,16 +1,22 @@
 """Shorter contexts to learn from: the reader's training time grows with their length."""
 
-from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.corpus.sentences import closest_sentence, split_sentences
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.identity import seeded
 
 
 def cropped(row: Row, words: int) -> Row:
-    """The answer's sentence, and neighbours on either side up to a length that varies around `words`."""
-    context, text, start = row["context"], row["answers"]["text"][0], row["answers"]["answer_start"][0]
-    sentences = split_sentences(context)
+    """The answer's sentence, and neighbours on either side up to a length that varies around `words`.
+
+    With no answer, it is the sentence most like the question.
+    """
+    context, sentences = row["context"], split_sentences(row["context"])
+    texts, starts = row["answers"]["text"][:1], row["answers"]["answer_start"][:1]
+    start, end = (
+        (starts[0], starts[0] + len(texts[0])) if texts else closest_sentence(row["question"], context)
+    )
     firsts = [0, *(first for first, _ in sentences[1:] if first <= start)]
-    lasts = [len(context), *(last for _, last in sentences[-2::-1] if last >= start + len(text))]
+    lasts = [len(context), *(last for _, last in sentences[-2::-1] if last >= end)]
     rng = seeded(row["id"], "crop")
     limit = words * rng.uniform(0.6, 1.4)
 
@@ -19,5 +25,5 @@ def cropped(row: Row, words: int) -> Row:
 
     while wider := [sides for sides in ((firsts[:-1], lasts), (firsts, lasts[:-1])) if fits(*sides)]:
         firsts, lasts = rng.choice(wider)
-    answers = {"text": [text], "answer_start": [start - firsts[-1]]}
+    answers = {"text": texts, "answer_start": [at - firsts[-1] for at in starts]}
     return row | {"context": context[firsts[-1] : lasts[-1]], "answers": answers}

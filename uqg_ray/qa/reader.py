@@ -1,150 +1,113 @@
-"""A transformer reader: how it is trained and how it answers. It is saved as a plain Hugging Face folder."""
+"""What all readers share: their loss, how they answer, and when they abstain."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
-from uqg_ray.errors import UserError, first_line
-from uqg_ray.hardware import Inference, attention_kernel, for_inference
+from uqg_ray.hardware import Inference, for_inference
 from uqg_ray.learning import Learner, Row
-from uqg_ray.qa.windows import Window, WindowSettings, stacked, windows
+from uqg_ray.qa.metrics import f1_of
+from uqg_ray.qa.spans import Found, Verdict, best_of, judge
+from uqg_ray.qa.windows import Window, WindowSettings
 
 _CPU_TOKENS = 1024  # in one pass
 _GPU_TOKENS = 1 << 16
-
-
-class Found(NamedTuple):
-    text: str
-    start: int
-    probability: float  # among the spans of its window
-    support: float  # with `check`: from 0 to 1, for the answer that the row gives
-
-
-class _Span(NamedTuple):
-    score: float
-    start: int
-    end: int
-    probability: float
+_CALIBRATION_ROWS = 2000
 
 
 class Reader(Learner):
-    model: Any
+    """A subclass makes windows, whose first token stands for no answer, and scores their tokens."""
 
-    def __init__(self, folder: Path, settings: WindowSettings, *, trained: bool = False) -> None:
-        """With `trained`, a model that has no answer head yet is refused."""
-        try:
-            model, report = AutoModelForQuestionAnswering.from_pretrained(
-                folder, dtype=torch.float32, attn_implementation=attention_kernel(), output_loading_info=True
-            )
-        except ValueError as error:
-            raise UserError(f"{folder} cannot serve as a reader: {first_line(error)}") from error
-        if trained and report["missing_keys"]:
-            raise UserError(f"{folder} is not a trained reader: it has no question-answering head")
-        super().__init__(model)
-        self.tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-        tokens = min(settings.tokens, self.tokenizer.model_max_length)
-        self.settings = replace(settings, tokens=tokens, stride=min(settings.stride, tokens - 16))
+    settings: WindowSettings
+    threshold: float | None  # it abstains at more doubt than this; None if it has learnt only to answer
 
     @classmethod
-    def for_answering(cls, folder: Path, settings: WindowSettings, precision: Inference) -> "Reader":
-        reader = cls(folder, settings, trained=True)
-        return for_inference(
-            reader, precision, lambda text: reader.answer([{"question": text, "context": text}])
-        )
+    def load(cls, folder: Path, settings: WindowSettings, *, trained: bool = False) -> Self:
+        """With `trained`, a model that has no answer head yet is refused."""
+        raise NotImplementedError
+
+    def windows(self, rows: Sequence[Row]) -> list[Window]:
+        raise NotImplementedError
+
+    def inputs(self, batch: Sequence[Window]) -> list[Tensor]:
+        raise NotImplementedError
+
+    def logits(self, *inputs: Tensor) -> Tensor:
+        """[B, T, 2]: each token's score as a start and as an end. Padding can be neither."""
+        raise NotImplementedError
+
+    def for_answering(self, precision: Inference) -> Self:
+        return for_inference(self, precision, lambda text: self.answer([{"question": text, "context": text}]))
 
     def collate(self, rows: Sequence[Row]) -> list[Tensor]:
-        batch = self._windows(rows)
+        batch = self.windows(rows)
         targets = [window.locate(*_first_answer(rows[window.row])) for window in batch]
-        return [torch.tensor(targets), *stacked(batch, self.tokenizer.pad_token_id)]
+        return [torch.tensor(targets), *self.inputs(batch)]
 
     def forward(self, targets: Tensor, *inputs: Tensor) -> Tensor:
-        return F.cross_entropy(self._logits(*inputs), targets, reduction="none").mean(-1)
+        return F.cross_entropy(self.logits(*inputs), targets, reduction="none").mean(-1)
 
     def length(self, row: Row) -> int:
         return len(row["context"]) + len(row["question"])
 
-    def embeddings(self) -> torch.nn.Module:
-        return self.model.get_input_embeddings()
+    def finish(self, rows: Iterable[Row], held_out: Iterable[Row]) -> dict[str, Any]:
+        """A reader that has met unanswerable questions takes its threshold from held-out training rows."""
+        if all(row["answers"]["text"] for row in rows):
+            self.threshold = None
+            return {}
+        sample = list(islice(held_out, _CALIBRATION_ROWS))
+        self.threshold = best_threshold(self.read(sample), [row["answers"]["text"] for row in sample])
+        return {"no_answer_threshold": self.threshold, "held_out_rows": len(sample)}
 
-    def save(self, folder: Path) -> None:
-        self.model.save_pretrained(folder)
-        self.tokenizer.backend_tokenizer.no_truncation()
-        self.tokenizer.save_pretrained(folder)
+    def abstains(self, found: Found) -> bool:
+        return self.threshold is not None and found.doubt > self.threshold
 
     def answer(self, rows: Sequence[Row]) -> list[str]:
-        return [found.text for found in self.read(rows)]
+        """Empty where it abstains."""
+        return ["" if self.abstains(found) else found.text for found in self.read(rows)]
+
+    def read(self, rows: Sequence[Row], *, check: bool = False) -> list[Found]:
+        """For each row's question, the best span of its context. With `check`, its own answer's support."""
+        return [
+            best_of(row["context"], own) for row, own in zip(rows, self.verdicts(rows, check), strict=True)
+        ]
 
     @torch.inference_mode()
-    def read(self, rows: Sequence[Row], *, check: bool = False) -> list[Found]:
-        """For each row's question, the best span of its context over all windows."""
-        device = self.model.device
-        best = [_Span(-torch.inf, 0, 0, 0.0)] * len(rows)
-        support = [0.0] * len(rows)
-        waiting = sorted(self._windows(rows), key=lambda window: -len(window.tokens))
+    def verdicts(self, rows: Sequence[Row], check: bool = False) -> list[list[Verdict]]:
+        device = next(self.parameters()).device
+        verdicts: list[list[Verdict]] = [[] for _ in rows]
+        waiting = sorted(self.windows(rows) if rows else [], key=lambda window: -len(window.tokens))
         while waiting:
             size = max(1, (_CPU_TOKENS if device.type == "cpu" else _GPU_TOKENS) // len(waiting[0].tokens))
             batch, waiting = waiting[:size], waiting[size:]
-            inputs = (tensor.to(device) for tensor in stacked(batch, self.tokenizer.pad_token_id))
-            for window, logits in zip(batch, self._logits(*inputs).cpu(), strict=True):
-                at, scores = window.row, _span_scores(window, logits, self.settings.answer_tokens)
-                best[at] = max(best[at], _best_span(window, scores))
-                if check:
-                    support[at] = max(support[at], _support(scores, *window.locate(*_first_answer(rows[at]))))
-        return [
-            Found(row["context"][span.start : span.end], span.start, span.probability, given)
-            for row, span, given in zip(rows, best, support, strict=True)
-        ]
+            logits = self.logits(*(tensor.to(device) for tensor in self.inputs(batch))).cpu()
+            for window, own in zip(batch, logits, strict=True):
+                given = _first_answer(rows[window.row]) if check else None
+                verdicts[window.row].append(judge(window, own, self.settings.answer_tokens, given))
+        return verdicts
 
-    def _windows(self, rows: Sequence[Row]) -> list[Window]:
-        questions, contexts = ([row[key] for row in rows] for key in ("question", "context"))
-        return windows(self.tokenizer, questions, contexts, self.settings)
 
-    def _logits(self, tokens: Tensor, segments: Tensor, mask: Tensor) -> Tensor:
-        """[B, T, 2]: each token's score as a start and as an end. Padding can be neither."""
-        inputs = {"input_ids": tokens, "attention_mask": mask}
-        if "token_type_ids" in self.tokenizer.model_input_names:
-            inputs["token_type_ids"] = segments
-        output = self.model(**inputs)
-        logits = torch.stack([output.start_logits, output.end_logits], dim=-1).float()
-        return logits.masked_fill(mask[..., None] == 0, -torch.inf)
+def best_threshold(found: Sequence[Found], golds: Sequence[Sequence[str]]) -> float:
+    """The doubt with the best F1, were both kinds of question equally common; 0 if one is lacking."""
+    answerable = sum(map(bool, golds))
+    if not 0 < answerable < len(golds):
+        return 0.0
+    gains = sorted(  # from answering, over abstaining
+        (each.doubt, f1_of(each.text, gold) / answerable if gold else -1 / (len(golds) - answerable))
+        for each, gold in zip(found, golds, strict=True)
+        if each.text
+    )
+    totals = list(accumulate(gain for _, gain in gains))
+    last = totals.index(max(totals))
+    return (gains[last][0] + gains[min(last + 1, len(gains) - 1)][0]) / 2
 
 
 def _first_answer(row: Row) -> tuple[int, int]:
     """An empty span if the question has no answer."""
     texts, starts = row["answers"]["text"], row["answers"]["answer_start"]
     return (starts[0], starts[0] + len(texts[0])) if texts else (0, 0)
-
-
-def _span_scores(window: Window, logits: Tensor, longest: int) -> Tensor:
-    """[first token, further tokens], for the spans that start and end at the edges of words."""
-    spans = [offset if offset and offset[0] < offset[1] else None for offset in window.offsets]
-    words = [None, *(word if span else None for word, span in zip(window.words, spans, strict=True)), None]
-    edges = [
-        (word is not None and word != before, word is not None and word != after)
-        for before, word, after in zip(words, words[1:], words[2:], strict=False)
-    ]
-    starts, ends = logits[: len(edges)].masked_fill(~torch.tensor(edges), -torch.inf).T
-    return starts[:, None] + F.pad(ends, (0, longest - 1), value=-torch.inf).unfold(0, longest, 1)
-
-
-def _best_span(window: Window, scores: Tensor) -> _Span:
-    first, extra = divmod(int(scores.argmax()), scores.shape[1])
-    (start, _), (_, end) = (window.offsets[at] or (0, 0) for at in (first, first + extra))
-    if (score := float(scores[first, extra])) == -torch.inf:
-        return _Span(score, 0, 0, 0.0)
-    return _Span(score, start, end, math.exp(score - scores.flatten().logsumexp(0)))
-
-
-def _support(scores: Tensor, first: int, last: int) -> float:
-    """The overlap (F1, in tokens) with this span that the reader's answer is expected to have."""
-    starts, extras = torch.arange(len(scores))[:, None], torch.arange(scores.shape[1])
-    shared = ((starts + extras).clamp_max(last) - starts.clamp_min(first) + 1).clamp_min(0)
-    overlap = 2 * shared / (extras + last - first + 2)
-    return float((scores.flatten().softmax(0).nan_to_num() * overlap.flatten()).sum())

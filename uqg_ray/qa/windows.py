@@ -23,8 +23,8 @@ class WindowSettings:
 
 class Window(NamedTuple):
     row: int  # which of the (question, context) pairs it belongs to
-    tokens: list[int]
-    segments: list[int]
+    tokens: Any  # a list or an array, with an item for each offset
+    beside: Any  # the rest of the model's input: a transformer's segments, or BiDAF's question
     offsets: list[tuple[int, int] | None]  # into the context; None for other tokens
     words: list[int | None]
 
@@ -72,7 +72,7 @@ def stacked(batch: Sequence[Window], pad_token: int) -> list[Tensor]:
     """Tokens, segments and attention mask, padded to the longest window."""
     columns = (
         ([window.tokens for window in batch], pad_token),
-        ([window.segments for window in batch], 0),
+        ([window.beside for window in batch], 0),
         ([[1] * len(window.tokens) for window in batch], 0),
     )
     return [pad_sequence(list(map(torch.tensor, rows)), True, fill) for rows, fill in columns]

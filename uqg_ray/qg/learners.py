@@ -81,6 +81,23 @@ class AssistantLearner(QuestionLearner):
         return {}
 
 
+class MixedLearner(AssistantLearner):
+    """Eq. 1: a batch's loss is a weighted sum of each strategy's mean loss."""
+
+    def __init__(self, model: Generator, weights: dict[str, float]) -> None:
+        super().__init__(model)
+        self.weights = weights
+
+    def collate(self, rows: Sequence[Row]) -> list[Tensor]:
+        strategies = [row["strategy"] for row in rows for _ in self.steps(row).lengths]
+        tokens = Counter(strategies)
+        weights = torch.tensor([self.weights[strategy] / tokens[strategy] for strategy in strategies])
+        return [weights / weights.mean(), *super().collate(rows)]
+
+    def forward(self, weights: Tensor, *rest: Tensor) -> Tensor:
+        return weights * super().forward(*rest)
+
+
 class StudentLearner(AssistantLearner):
     """Distillation from the teacher's stored soft targets."""
 

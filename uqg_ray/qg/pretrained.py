@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
+import transformers
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
 
 from uqg_ray.errors import UserError
 from uqg_ray.hub import model_folder
@@ -46,7 +46,7 @@ FAMILIES = {
 
 def pretrained_shape(name: str, layout: Layout) -> Shape:
     """Reads the configuration alone, so it also serves as a quick check that the model will do."""
-    config = AutoConfig.from_pretrained(model_folder(name))
+    config = transformers.AutoConfig.from_pretrained(model_folder(name))
     if config.model_type not in FAMILIES:
         raise UserError(
             f"{name} is a {config.model_type} model; generators need one of {', '.join(FAMILIES)}"
@@ -68,7 +68,7 @@ def pretrained_shape(name: str, layout: Layout) -> Shape:
 
 
 def pretrained_vocabulary(name: str) -> Vocabulary:
-    tokenizer = AutoTokenizer.from_pretrained(model_folder(name))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(model_folder(name))
     special = SpecialTokens(
         cls=tokenizer.cls_token_id, sep=tokenizer.sep_token_id, mask=tokenizer.mask_token_id
     )
@@ -102,7 +102,7 @@ def pretrained_discriminator(
 
 def _weights(name: str, layers: Sequence[int]) -> dict[str, Tensor]:
     """The masked language model's weights, under a Generator's names."""
-    source = AutoModelForMaskedLM.from_pretrained(model_folder(name), dtype=torch.float32)
+    source = transformers.AutoModelForMaskedLM.from_pretrained(model_folder(name), dtype=torch.float32)
     family, embeddings = FAMILIES[source.config.model_type], source.base_model.embeddings
     modules = {
         "encoder.words": [embeddings.word_embeddings],

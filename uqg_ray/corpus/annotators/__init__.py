@@ -35,7 +35,7 @@ def fetch_annotator(settings: AnnotatorSettings) -> str:
 
 
 def load_annotator(settings: AnnotatorSettings, precision: "Inference" = "auto") -> Annotator:
-    """On the GPU if there is one. Only Hugging Face models have a choice of precision."""
+    """On the GPU if there is one, spaCy aside. Only Hugging Face models have a choice of precision."""
     return _module(settings.kind).Adapter(settings, precision)
 
 

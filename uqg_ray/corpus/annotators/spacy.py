@@ -38,7 +38,6 @@ class Adapter:
     def __init__(self, settings: AnnotatorSettings, precision: str) -> None:
         import spacy
 
-        spacy.prefer_gpu()
         self.settings = settings
         self.pipeline = spacy.load(_source(settings.model), exclude=[] if settings.parse else ["lemmatizer"])
 

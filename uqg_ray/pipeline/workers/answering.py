@@ -10,6 +10,7 @@ from uqg_ray.distributed.work import Worker
 from uqg_ray.hardware import Inference
 from uqg_ray.pipeline.folder import StoredModel
 from uqg_ray.pipeline.workers.rows import CHECKED, PREDICTIONS
+from uqg_ray.qa.loading import load_reader
 from uqg_ray.qa.reader import Reader
 from uqg_ray.qa.windows import WindowSettings
 
@@ -25,8 +26,7 @@ class Predict(Worker):
 
     @cached_property
     def reader(self) -> Reader:
-        with self.model.location.on_disk() as folder:
-            return Reader.for_answering(folder, self.windows, self.precision)
+        return load_reader(self.model.on_disk(), self.windows, trained=True).for_answering(self.precision)
 
     def map(self, rows: list[Row], dropped: Counter[str]) -> Iterator[Row]:
         for row, answer in zip(rows, self.reader.answer(rows), strict=True):

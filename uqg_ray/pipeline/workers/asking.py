@@ -13,10 +13,12 @@ from uqg_ray.corpus.answers import Answer, AnswerSettings, choose_answers
 from uqg_ray.corpus.tree import parse
 from uqg_ray.datasets.schemas import QUESTIONS, Row
 from uqg_ray.distributed.work import Worker
-from uqg_ray.pipeline.workers.rows import SEEDS, annotation_of
+from uqg_ray.identity import added, seeded
+from uqg_ray.pipeline.workers.rows import MADE_FROM, SEEDS, annotation_of
 from uqg_ray.strategies.copy_type import ClozeSettings, copy_question, parsed_question
 from uqg_ray.strategies.related import restatements
-from uqg_ray.words import holds, words
+from uqg_ray.strategies.unanswerable import UnanswerableSettings, unanswerable
+from uqg_ray.words import Punctuation, holds, words
 
 if TYPE_CHECKING:
     from uqg_ray.hardware import Inference
@@ -26,6 +28,7 @@ Case = tuple[Row, Answer]  # an annotated context and one of its answers
 
 NO_ANSWER = "context without an answer"
 _MIN_WORDS = 3
+_NEIGHBOURS = 5  # paragraphs on either side that an unanswerable question may draw on
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Asker(Worker):
     choice: Choice
     final: bool = False  # for users, and not for a later stage
     min_score: float = 0.0
+    punctuation: Punctuation = added(Punctuation())
+    unanswerable: UnanswerableSettings = added(UnanswerableSettings())
 
     @property
     def schema(self) -> pa.Schema:
@@ -58,9 +63,45 @@ class Asker(Worker):
     def ask(self, cases: list[Case], dropped: Counter[str]) -> Iterable[Row]:
         raise NotImplementedError
 
+    def candidates(self, rows: list[Row], dropped: Counter[str]) -> Iterable[Row]:
+        return self.ask(list(self.choice.cases(rows, dropped)), dropped)
+
     def map(self, rows: list[Row], dropped: Counter[str]) -> list[Row]:
+        kept = self._usable(list(self.candidates(rows, dropped)), dropped)
+        return list(
+            map(self.punctuated, self._with_unanswerable(kept, rows) if self.unanswerable.share else kept)
+        )
+
+    def punctuated(self, row: Row) -> Row:
+        return row | {"question": self.punctuation.around(row["question"])}
+
+    def _with_unanswerable(self, asked: list[Row], rows: list[Row]) -> Iterator[Row]:
+        """Each follows the question that it was made from."""
+        places = {}
+        for article in articles(rows):
+            paragraphs = [(row["context"], annotation_of(row)) for row in article]
+            for at, paragraph in enumerate(paragraphs):
+                places[paragraph[0]] = paragraph, paragraphs[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]
+        settings, vocabulary = self.unanswerable, self.choice.settings.words
+        for row in asked:
+            yield row
+            rng, pair = (
+                seeded(self.choice.seed, row["id"], "none"),
+                (row["question"], row["answers"]["text"][0]),
+            )
+            if rng.random() < settings.share / (1 - settings.share) and (
+                made := unanswerable(*pair, *places[row["context"]], settings, vocabulary, rng)
+            ):
+                yield row | {
+                    "id": f"{row['id']}{MADE_FROM}{made.kind}",
+                    "context": made.context,
+                    "question": made.question,
+                    "answers": {"text": [], "answer_start": []},
+                    "strategy": f"unanswerable-{made.kind}",
+                }
+
+    def _usable(self, asked: list[Row], dropped: Counter[str]) -> list[Row]:
         """Of questions that repeat within a context, or share an answer, the best stays."""
-        asked = list(self.ask(list(self.choice.cases(rows, dropped)), dropped))
         said: set[tuple[str, ...]] = set()
         kept: dict[str, Row] = {}
         for row in sorted(asked, key=lambda row: -round(row["score"], 4)):
@@ -78,6 +119,10 @@ class Asker(Worker):
         if holds(row["question"], row["answers"]["text"][0]):
             return "answer inside its question"
         return "score below min_score" if row["score"] < self.min_score else None
+
+
+def articles(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    return (list(own) for _, own in groupby(rows, key=lambda row: (row["doc_id"], row["title"])))
 
 
 def question_row(case: Case, question: str, score: float, strategy: str) -> Row:

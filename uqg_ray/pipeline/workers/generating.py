@@ -23,8 +23,7 @@ Model = TypeVar("Model", bound=QuestionModel)
 
 
 def load(kind: type[Model], stored: StoredModel) -> Model:
-    with stored.location.on_disk() as folder:
-        return kind.load(folder)
+    return kind.load(stored.on_disk())
 
 
 def targets_of(cases: list[Case], seed: int) -> list[Target]:
@@ -45,6 +44,7 @@ class AskGenerators(Asker):
     slots: int = field(compare=False)
 
     uses_model = True
+    gpu_share = 0.5  # one actor's Python work then overlaps with another's decoding
 
     @property
     def schema(self) -> pa.Schema:

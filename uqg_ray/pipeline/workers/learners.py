@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 
+from uqg_ray.corpus.annotators import AnnotatorSettings
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.hub import model_folder, model_version
-from uqg_ray.identity import seeded
+from uqg_ray.identity import added, seeded
 from uqg_ray.learning import Learner
 from uqg_ray.pipeline.folder import StoredModel
 from uqg_ray.pipeline.workers.generating import load
-from uqg_ray.qa.reader import Reader
+from uqg_ray.qa.bidaf import BidafReader
+from uqg_ray.qa.bidaf_model import BidafSettings
+from uqg_ray.qa.loading import load_reader
 from uqg_ray.qa.windows import WindowSettings
 from uqg_ray.qg.layout import Layout
-from uqg_ray.qg.learners import AssistantLearner, DiscriminatorLearner, StudentLearner
+from uqg_ray.qg.learners import AssistantLearner, DiscriminatorLearner, MixedLearner, StudentLearner
 from uqg_ray.qg.losses import Direction
 from uqg_ray.qg.models import Generator
 from uqg_ray.qg.pretrained import pretrained_discriminator, pretrained_generator
@@ -33,12 +36,15 @@ class NewGenerator:
     start: Pretrained | StoredModel
     layout: Layout
     distil: Direction | None = None  # for the student
+    weights: dict[str, float] = added({})  # by strategy, for an assistant that learns from several
 
     def __call__(self) -> Learner:
         if isinstance(self.start, StoredModel):
             generator = load(Generator, self.start)
         else:
             generator = pretrained_generator(self.start.name, self.layout, self.start.layers)
+        if self.weights:
+            return MixedLearner(generator, self.weights)
         return StudentLearner(generator, self.distil) if self.distil else AssistantLearner(generator)
 
 
@@ -55,15 +61,24 @@ class NewDiscriminator:
 
 
 @dataclass(frozen=True)
+class UntrainedBidaf:
+    settings: BidafSettings
+    tagger: AnnotatorSettings
+    versions: dict[str, str]  # of the vectors and the tagger
+
+
+@dataclass(frozen=True)
 class NewReader:
-    start: Pretrained | StoredModel
+    start: Pretrained | UntrainedBidaf | StoredModel
     windows: WindowSettings
 
     def __call__(self) -> Learner:
-        if isinstance(self.start, Pretrained):
-            return Reader(model_folder(self.start.name), self.windows)
-        with self.start.location.on_disk() as folder:
-            return Reader(folder, self.windows)
+        start = self.start
+        if isinstance(start, UntrainedBidaf):
+            return BidafReader.new(start.settings, start.tagger, self.windows)
+        return load_reader(
+            model_folder(start.name) if isinstance(start, Pretrained) else start.on_disk(), self.windows
+        )
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from uqg_ray.corpus.annotators import Annotator, AnnotatorSettings, load_annotator
@@ -14,7 +15,7 @@ from uqg_ray.corpus.sources import Source
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.distributed.work import Worker
 from uqg_ray.errors import UserError
-from uqg_ray.identity import digest, text_digest
+from uqg_ray.identity import added, digest, text_digest
 from uqg_ray.pipeline.workers.rows import ANNOTATED, CONTEXTS
 from uqg_ray.storage import Location
 
@@ -52,16 +53,23 @@ def grouped(sources: Sequence[Source]) -> list[Files]:
 @dataclass(frozen=True)
 class Read(Worker):
     settings: CorpusSettings
+    first: int = added(0)  # stop after this many contexts; 0 for all
 
     schema = CONTEXTS
 
-    def run(self, root: Location, source: Files, dropped: Counter[str]) -> Iterator[Row]:
-        for file in source.sources:
+    def items(self, root: Location, source: Files) -> list[Source]:
+        return source.sources
+
+    def map(self, files: list[Source], dropped: Counter[str]) -> Iterator[Row]:
+        return islice(self._contexts(files, dropped), self.first or None)
+
+    def _contexts(self, files: list[Source], dropped: Counter[str]) -> Iterator[Row]:
+        for file in files:
             # Damage may show late in a file, so its contexts wait on disk until it has been read through.
             with tempfile.SpooledTemporaryFile(_GROUP_BYTES) as spool:
                 own: Counter[str] = Counter()
                 try:
-                    for context in read_contexts(file, self.settings, own):
+                    for context in islice(read_contexts(file, self.settings, own), self.first or None):
                         pickle.dump(vars(context), spool)
                 except BrokenFile as error:
                     if isinstance(error.__cause__, FileNotFoundError):
@@ -85,6 +93,10 @@ class Annotate(Worker):
 
     schema = ANNOTATED
     uses_model = True
+
+    @property
+    def gpu_share(self) -> float:
+        return 0.0 if self.settings.kind == "spacy" else 0.25
 
     @cached_property
     def annotator(self) -> Annotator:

@@ -8,6 +8,8 @@ from uqg_ray.datasets.schemas import QUESTIONS, Row, extended
 _SPANS = pa.list_(pa.struct({"start": pa.int32(), "end": pa.int32(), "label": pa.string()}))
 _LINKS = pa.list_(pa.struct({"lemma": pa.string(), "relation": pa.string(), "head": pa.int32()}))
 
+MADE_FROM = "~"  # in an unanswerable question's id, it follows that of the question it was made from
+
 CONTEXTS = pa.schema(
     {
         "id": pa.string(),

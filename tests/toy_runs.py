@@ -1,10 +1,34 @@
-import json
+"""Fixtures: toy files, settings that make any recipe tiny, and one finished run."""
 
+import json
+from pathlib import Path
+
+import pyarrow.parquet as pq
 import pytest
 
+import uqg_ray
 from tests.toy_annotators import build_spacy, build_stanza, toy_paragraphs
 from tests.toy_models import PARAGRAPHS, toy_rows
 from uqg_ray.datasets.schemas import EXAMPLES
+
+TOY_PROMPTS = {
+    "lm.examples": [],
+    "lm.window": "paragraph",
+    "lm.own_answers": False,
+    "lm.filter": "contains",
+    "lm.ask": "{context} A: {answer} Q:",
+    "lm.check": "{context} Q: {question} A:",
+}
+
+
+def published(folder):
+    """A run's questions, by id, checked for doubles and for their spans."""
+    rows = pq.read_table(Path(folder, "questions")).to_pylist()
+    for row in rows:
+        for text, start in zip(*row["answers"].values(), strict=True):
+            assert row["context"][start : start + len(text)] == text
+    assert len({row["id"] for row in rows}) == len(rows) > 0
+    return {row["id"]: row for row in rows}
 
 
 def write_lines(path, rows):
@@ -64,6 +88,21 @@ def tiny(encoder, language_model, stanza_model):
         }
         for part in ("assistants.copy", "assistants.lm", "discriminator", "student", "reader"):
             settings |= {f"{part}.model": encoder(family), f"{part}.training": schedule}
-        return settings | {"reader.finetuning": schedule}
+        return settings | {"reader.finetuning": schedule, "round_trip.training": schedule}
 
     return tiny
+
+
+@pytest.fixture(scope="session")
+def toy_spacy(spacy_model):
+    return {"annotator.kind": "spacy", "annotator.model": spacy_model}
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory, files, tiny):
+    """The folder and the result of the `cluster` recipe, with labels. Copy the folder to change it."""
+    folder = tmp_path_factory.mktemp("cluster")
+    # The toy Stanza has no parser, and the toy first reader knows little.
+    settings = tiny("roberta") | TOY_PROMPTS | {"annotator.parse": False, "round_trip.min_score": 0.02}
+    inputs = {"corpus": files["corpus"], "labels": files["labels"], "eval": files["gold"]}
+    return folder, uqg_ray.run(folder, recipe="cluster", set=settings, **inputs)
