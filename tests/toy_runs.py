@@ -1,13 +1,14 @@
 """Fixtures: toy files, settings that make any recipe tiny, and one finished run."""
 
 import json
+import random
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 
 import uqg_ray
-from tests.toy_annotators import build_spacy, build_stanza, toy_paragraphs
+from tests.toy_annotators import TAG_OF, build_spacy, build_stanza, toy_paragraphs
 from tests.toy_models import PARAGRAPHS, toy_rows
 from uqg_ray.datasets.schemas import EXAMPLES
 
@@ -106,3 +107,13 @@ def run(tmp_path_factory, files, tiny):
     settings = tiny("roberta") | TOY_PROMPTS | {"annotator.parse": False, "round_trip.min_score": 0.02}
     inputs = {"corpus": files["corpus"], "labels": files["labels"], "eval": files["gold"]}
     return folder, uqg_ray.run(folder, recipe="cluster", set=settings, **inputs)
+
+
+@pytest.fixture(scope="session")
+def vectors(tmp_path_factory):
+    """Random ones, in GloVe's format."""
+    rng, file = random.Random(0), tmp_path_factory.mktemp("vectors") / "vectors.txt"
+    words = dict.fromkeys([*map(str.lower, TAG_OF), "who", "when", "where"])
+    lines = (" ".join([word, *(f"{rng.gauss(0, 1):.3f}" for _ in range(12))]) for word in words)
+    file.write_text("\n".join(lines), encoding="utf-8")
+    return str(file)

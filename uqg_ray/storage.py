@@ -89,8 +89,9 @@ class Location:
         try:
             with self.filesystem.open_output_stream(partial, compression=None) as file:
                 yield file
-                if self.is_local:
-                    os.fsync(file.fileno())  # or a machine that stops may leave the name without the bytes
+            if self.is_local:  # or a machine that stops may leave the name without the bytes
+                with Path(partial).open("rb") as written:
+                    os.fsync(written)
             self.filesystem.move(partial, self.path)
         except BaseException:
             with contextlib.suppress(OSError):

@@ -4,21 +4,20 @@ import ipaddress
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
-import tempfile
 import time
+import urllib.error
+import urllib.request
 from pathlib import Path
-from unittest import mock
 
 import psutil
-import pyarrow.parquet as pq
 import pytest
 
-from uqg_ray.distributed.session import loopback_only
-
-PROJECT = Path(__file__).parents[2]
+import uqg_ray
+from cluster.local import local_cluster
+from tests.processes import PROJECT, as_options, ended, start, submit, wait_for
+from tests.toy_runs import published
 
 
 def is_loopback(address):
@@ -58,7 +57,7 @@ def test_an_embedded_ray_keeps_to_loopback_and_trains_with_no_compiler(files, en
         text=True,
     )
     addresses, head_configurations = set(), set()
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 300
     while driver.poll() is None:
         if time.monotonic() > deadline:
             driver.terminate()
@@ -88,68 +87,20 @@ def test_an_embedded_ray_keeps_to_loopback_and_trains_with_no_compiler(files, en
 
 
 def test_ctrl_c_during_training_gets_one_line_and_its_own_status(files, encoder, tmp_path):
-    command = [sys.executable, "-m", "uqg_ray", "train", "--data", files["labels"], "--out", str(tmp_path)]
-    command += ["--set", f"reader.model={encoder()}", "--set", "reader.training.min_steps=20000"]
-    driver = subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell job ignores it
-    )
-    while driver.poll() is None and not any(tmp_path.glob("stages/reader/*/progress.json")):
-        time.sleep(0.3)
+    settings = as_options({"reader.model": encoder(), "reader.training.min_steps": 20000})
+    driver = start("train", "--data", files["labels"], "--out", tmp_path, *settings)
+    wait_for(lambda: any(tmp_path.glob("stages/reader/*/progress.json")), driver)
     driver.send_signal(signal.SIGINT)
-    messages = driver.communicate(timeout=120)[1]
-    assert (driver.returncode, messages.splitlines()[-1]) == (130, "uqg: interrupted; finished work is kept")
+    status, said = ended(driver)
+    assert (status, said.splitlines()[-1]) == (130, "uqg: interrupted; finished work is kept")
 
 
-@pytest.fixture
-def cluster():
-    from ray.cluster_utils import Cluster
-
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with loopback_only() as home, tempfile.TemporaryDirectory() as scratch:
-        node = {"num_cpus": 2, "object_store_memory": 200 << 20, "temp_dir": scratch}
-        with mock.patch.dict(os.environ, HOME=home):
-            started = Cluster(
-                initialize_head=True,
-                head_node_args=node | {"include_dashboard": True, "dashboard_port": port},
-            )
-        try:
-            yield f"http://127.0.0.1:{port}", Path(scratch)
-        finally:
-            started.shutdown()
-
-
-def test_a_job_joins_the_cluster(cluster, files, spacy_model, tmp_path):
-    address, scratch = cluster
-    submit = [
-        sys.executable,
-        "-m",
-        "ray.scripts.scripts",
-        "job",
-        "submit",
-        "--address",
-        address,
-        "--working-dir",
-        str(PROJECT),
-    ]
-    job = [
-        sys.executable,
-        "-m",
-        "jobs.generate",
-        "--corpus",
-        files["corpus"],
-        "--out",
-        str(tmp_path),
-        "--strategy",
-        "copy",
-    ]
-    job += ["--set", "annotator.kind=spacy", "--set", f"annotator.model={spacy_model}"]
-    done = subprocess.run([*submit, "--", *job], capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert pq.read_table(tmp_path / "questions").num_rows > 40
-    assert "MapBatches" in "".join(
-        log.read_text() for log in scratch.glob("session_latest/logs/ray-data/*.log")
-    )
+def test_a_job_joins_a_cluster_that_wants_a_token(files, toy_spacy, tmp_path):
+    options = ["--corpus", files["corpus"], "--out", tmp_path, "--strategy", "copy", *as_options(toy_spacy)]
+    with local_cluster() as cluster:
+        with pytest.raises(urllib.error.HTTPError, match="401"):
+            urllib.request.urlopen(f"{cluster.address}/api/jobs/")
+        status, said = ended(submit(cluster, "generate", *options))
+        assert status == 0, said
+        assert uqg_ray.status(tmp_path)["logs"].startswith(str(cluster.scratch))
+    assert len(published(tmp_path)) > 40

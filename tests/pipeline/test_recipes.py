@@ -58,5 +58,5 @@ def test_naming_a_model_ends_starting_from_an_assistant():
 
 def test_a_models_recipe_says_nothing_of_how_new_files_are_read(tmp_path):
     stored = load_recipe("cpu", ["corpus.encoding=cp1252", "corpus.text_column=body", "resources.actors=9"])
-    RunFolder(tmp_path).begin("run", as_table(stored))
+    RunFolder(tmp_path).begin("run", as_table(stored), [])
     assert load_recipe(model_recipe(tmp_path)) == load_recipe("cpu")

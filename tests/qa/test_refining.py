@@ -57,7 +57,8 @@ def test_frozen_layers_take_all_below_them_and_leave_the_last(encoder, frozen, l
 def test_refining_drops_keeps_or_adopts():
     def row(support, answer, score):
         scores = {"round_trip": support, "reader_answer": answer, "reader_start": 9, "reader_score": score}
-        return {"question": "Who built the mill?", "answers": {"text": ["Ada"], "answer_start": [0]}} | scores
+        asked = {"question": "Who built the mill?", "answers": {"text": ["Ada"], "answer_start": [0]}}
+        return {"id": str(support)} | asked | scores
 
     rows = [row(0.5, "Bruno", 0.4), row(0.01, "Bruno", 0.4), row(0.01, "Bruno", 0.9), row(0.01, "mill", 0.9)]
     kept = list(Refine(min_score=0.1, adopt=0.8).map(rows, dropped := Counter()))
@@ -66,3 +67,18 @@ def test_refining_drops_keeps_or_adopts():
         {"text": ["Bruno"], "answer_start": [9]},
     ]
     assert dropped == {"failed the round trip": 2}
+
+
+def test_an_unanswerable_question_shares_the_fate_of_the_one_it_was_made_from():
+    def pair(name, support):
+        row = {
+            "id": name,
+            "answers": {"text": ["Ada"]},
+            "round_trip": support,
+            "reader_answer": "",
+            "reader_score": 0,
+        }
+        return [row, row | {"id": f"{name}~entity", "answers": {"text": []}, "round_trip": 0}]
+
+    kept = Refine(min_score=0.1, adopt=1).map(pair("good", 0.9) + pair("bad", 0), Counter())
+    assert [row["id"] for row in kept] == ["good", "good~entity"]
