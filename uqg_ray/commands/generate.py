@@ -15,7 +15,7 @@ from uqg_ray.pipeline.recipe import STRATEGIES, Recipe
 from uqg_ray.pipeline.recipe_files import Settings, as_table, load_recipe
 from uqg_ray.pipeline.runner import LocalRunner, Runner
 from uqg_ray.pipeline.trained import find_student, find_teacher, model_recipe
-from uqg_ray.pipeline.workers.asking import Asker
+from uqg_ray.pipeline.workers.asking import Asker, seed_strategy
 
 _STAGES = ["documents", "contexts", "annotations", "questions"]
 _A_LOOK = 50  # questions, at most: these are made without Ray, from the first contexts of the corpus
@@ -66,7 +66,7 @@ def generate(
 
 def _sizes(recipe: Recipe, strategy: str, limit: int | None, is_a_look: bool) -> dict[str, object]:
     """A recipe's sizes are those of a training run; here the corpus and `limit` decide."""
-    contexts = limit and limit * (_CONTEXTS_A_CLOZE if strategy == "intro-cloze" else 1)
+    contexts = limit and limit * (_CONTEXTS_A_CLOZE if seed_strategy(strategy).needs_articles else 1)
     shard = recipe.shard_contexts if limit or strategy == "lm" else max(recipe.shard_contexts, _LEAST_SHARD)
     questions = {"contexts": contexts, "limit": limit, "strategy": strategy, "file": ""}
     if strategy not in ("student", "teacher") and recipe.questions.strategy != strategy:
@@ -82,4 +82,4 @@ def _asker(strategy: str, model: Place | None, settings: Recipe) -> Asker:
         return question_stages.teacher_asker(settings, chosen, *find_teacher(model, settings))
     if strategy == "lm":
         checks.check_language_model(settings.lm.model)
-    return question_stages.seed_asker(settings, strategy, chosen)
+    return seed_strategy(strategy).from_recipe(settings, chosen)

@@ -140,7 +140,7 @@ def given_answer(
     start, end = span
     entities = (
         e
-        for e in entity_spans(context, annotation)
+        for e in entity_spans(context, annotation, settings.words.cues)
         if 2 * (min(end, e.end) - max(start, e.start)) > end - start
     )
     label = next((entity.label for entity in entities), "NP")
@@ -195,7 +195,7 @@ def _candidates(
 
 
 def _spans(context: str, annotation: Annotation, settings: AnswerSettings) -> list[Constituent]:
-    entities, words = entity_spans(context, annotation), parse(context, annotation)
+    entities, words = entity_spans(context, annotation, settings.words.cues), parse(context, annotation)
     terms = [Span(*match.span(), TERM) for match in settings.term_pattern.finditer(context)]
     if not words:
         phrases = phrase_spans(context, annotation, settings.words) if settings.phrase_share else []

@@ -1,12 +1,51 @@
 """The little that answer choice and cloze questions know about English, as settings."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import re
+from dataclasses import astuple, dataclass
+from functools import cache, cached_property
+
+from uqg_ray.corpus.annotators.interface import check_patterns
+from uqg_ray.identity import added
 
 _KINDS = (
     *("articles", "determiners", "pronouns", "prepositions", "conjunctions", "relatives", "subordinators"),
     *("adverbs", "auxiliaries", "perfects", "verbs", "nouns"),
 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cues:
+    """Regular expressions for single words with a part to play. An empty one never matches a word."""
+
+    both: str = "and"
+    either: str = "and|or"
+    of: str = "of"
+    to: str = "to"
+    by: str = "by"
+    the: str = "the"
+    that: str = "that"
+    between: str = "between"
+    examples: str = "such as|including"
+    owners: str = r"an?|his|her|its|their|\w['’]s"
+    possessive: str = "['’]s"
+    speaker: str = "I"  # capitalised, and yet no name
+    participle: str = ".*ing"
+    plural: str = "[a-z]+[^isu]s|[a-z]+ies"
+
+    def __post_init__(self) -> None:
+        check_patterns(*astuple(self))
+
+    def fits(self, cue: str, word: str) -> bool:
+        return bool(word and re.fullmatch(getattr(self, cue), word))
+
+    def pattern(self, template: str) -> re.Pattern[str]:
+        """The template, with each `<cue>` filled in."""
+        return _filled(self, template)
+
+
+@cache
+def _filled(cues: Cues, template: str) -> re.Pattern[str]:
+    return re.compile(re.sub(r"<(\w+)>", lambda cue: f"(?:{getattr(cues, cue[1]) or '(?!)'})", template))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +104,7 @@ class Words:
     adverb_endings: str = "lly tly ely sly dly gly rily nly hly kly larly erly wly"
     # These mark a long word as a common noun, not a name.
     noun_endings: str = "tion sion ment ship ance ence ies ers ness ture ing"
+    cues: Cues = added(Cues())
 
     @cached_property
     def _kinds(self) -> dict[str, str]:

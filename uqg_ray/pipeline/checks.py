@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from uqg_ray.corpus.annotators import fetch_annotator
-from uqg_ray.corpus.sources import Source, find_sources
+from uqg_ray.corpus.sources import Source
 from uqg_ray.errors import UserError, first_line
 from uqg_ray.hub import model_folder, model_version
 from uqg_ray.pipeline.input_stages import qa_sources
 from uqg_ray.pipeline.plan import Plan
 from uqg_ray.pipeline.recipe import Recipe
-from uqg_ray.qa.loading import own_kind
-from uqg_ray.qa.vectors import read_vectors
+from uqg_ray.qa.loading import architecture_of, reader_class
 from uqg_ray.qg.pretrained import pretrained_shape, pretrained_vocabulary
 from uqg_ray.storage import Location
 
@@ -35,22 +34,13 @@ def fetch_models(recipe: Recipe) -> dict[str, str]:
 
 def fetch_reader(recipe: Recipe) -> dict[str, str]:
     """The same for what an untrained reader is made of."""
-    if recipe.reader.architecture == "transformer":
-        check_reader(recipe.reader.model)
-        return {recipe.reader.model: model_version(recipe.reader.model)}
-    settings, versions = recipe.reader.bidaf, {}
-    if settings.words:
-        if not settings.vectors:
-            raise UserError("BiDAF needs word vectors: set reader.bidaf.vectors to a GloVe or word2vec file")
-        read_vectors(settings.vectors, 100)
-        versions["word vectors"] = find_sources([settings.vectors])[0].stamp
-    if settings.tags:
-        if recipe.annotator.kind == "huggingface":
-            raise UserError(
-                "BiDAF's tags need annotator.kind spacy or stanza; or set reader.bidaf.tags=false"
-            )
-        versions["tagger"] = fetch_annotator(recipe.annotator)
-    return versions
+    reader = recipe.reader
+    if reader.architecture != "transformer":
+        return reader_class(reader.architecture).versions(
+            getattr(reader, reader.architecture), recipe.annotator
+        )
+    check_reader(reader.model)
+    return {reader.model: model_version(reader.model)}
 
 
 def check_qa_files(paths: Sequence[str]) -> None:
@@ -83,7 +73,8 @@ def check_generators(recipe: Recipe, names: Sequence[str]) -> None:
 def check_reader(name: str) -> None:
     from transformers import MODEL_FOR_QUESTION_ANSWERING_MAPPING
 
-    if not own_kind(model_folder(name)) and type(_config(name)) not in MODEL_FOR_QUESTION_ANSWERING_MAPPING:
+    is_ours = architecture_of(model_folder(name)) != "transformer"
+    if not is_ours and type(_config(name)) not in MODEL_FOR_QUESTION_ANSWERING_MAPPING:
         raise UserError(
             f"{name} cannot be a reader: transformers has no question-answering model of its type"
         )

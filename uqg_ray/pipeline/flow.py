@@ -7,9 +7,9 @@ from uqg_ray.datasets.shards import Shard
 from uqg_ray.pipeline import input_stages, question_stages, reader_stages
 from uqg_ray.pipeline.folder import Manifest, StoredModel
 from uqg_ray.pipeline.plan import Plan
-from uqg_ray.pipeline.question_stages import ask, choice, seed_asker, student_asker, teacher_asker
+from uqg_ray.pipeline.question_stages import ask, choice, student_asker, teacher_asker
 from uqg_ray.pipeline.runner import Runner
-from uqg_ray.pipeline.workers.asking import Asker
+from uqg_ray.pipeline.workers.asking import Asker, seed_strategy
 
 
 def whole_flow(
@@ -52,7 +52,9 @@ def label_free(
     for name in plan.seeds:
         stage, own = f"{name}-seeds", recipe.assistants[name]
         if not own.file:
-            asker = seed_asker(recipe, own.seeds, choice(recipe, stage, own), for_assistant=True)
+            asker = seed_strategy(own.seeds).from_recipe(
+                recipe, choice(recipe, stage, own), for_assistant=True
+            )
             seeds[name] = ask(runner, stage, asker, annotated[stage], own.limit)
         yield stage
     if recipe.questions.file:
@@ -74,7 +76,7 @@ def _final_asker(
         assistants[name] = question_stages.assistant(runner, name, seeds, assistants)
         yield f"{name}-assistant"
     if not assistants:
-        return seed_asker(recipe, plan.strategy, chosen)
+        return seed_strategy(plan.strategy).from_recipe(recipe, chosen)
     if not plan.teaches:
         return student_asker(recipe, chosen, assistants[plan.assistants[-1]], plan.strategy)
 

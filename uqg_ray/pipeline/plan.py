@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from uqg_ray.pipeline.recipe import Recipe
+from uqg_ray.pipeline.workers.asking import seed_strategy
 from uqg_ray.pipeline.workers.drawing import Sample
 
 
@@ -73,7 +74,7 @@ class Plan:
         seeded = {name: settings for name, settings in recipe.assistants.items() if not settings.mix}
         samples = {
             f"{name}-seeds": Sample(
-                0.5 + 0.25 * place / len(seeded), own.contexts, own.seeds == "intro-cloze"
+                0.5 + 0.25 * place / len(seeded), own.contexts, seed_strategy(own.seeds).needs_articles
             )
             for place, (name, own) in enumerate(seeded.items())
             if name in self.seeds and not own.file
@@ -86,5 +87,5 @@ class Plan:
 
     @property
     def final_sample(self) -> Sample:
-        needs_articles = self.strategy == "intro-cloze" or self.recipe.unanswerable.share > 0
+        needs_articles = seed_strategy(self.strategy).needs_articles or self.recipe.unanswerable.share > 0
         return Sample(0, self.recipe.questions.contexts, needs_articles)

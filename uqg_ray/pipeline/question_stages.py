@@ -6,15 +6,12 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from uqg_ray.datasets.shards import Shard, read_rows
-from uqg_ray.hub import model_version
 from uqg_ray.pipeline.folder import Manifest, StoredModel
 from uqg_ray.pipeline.recipe import Draw, Recipe
 from uqg_ray.pipeline.runner import Runner
 from uqg_ray.pipeline.workers.asking import (
     NO_ANSWER,
-    AskByCopying,
     Asker,
-    AskFromAnotherSentence,
     AskLanguageModel,
     Choice,
 )
@@ -46,18 +43,6 @@ def ask(runner: Runner, stage: str, asker: Asker, shards: Sequence[Shard], limit
     is_lm = isinstance(asker, AskLanguageModel)
     hint = "try more contexts" + ", more lm.attempts, a looser lm.filter or another lm.model" * is_lm
     return runner.map(stage, asker, shards, limit=limit, review=with_yield, hint=hint)
-
-
-def seed_asker(recipe: Recipe, kind: str | None, chosen: Choice, *, for_assistant: bool = False) -> Asker:
-    if kind == "copy":
-        return AskByCopying(choice=chosen, settings=recipe.cloze)
-    if kind == "related":
-        return AskFromAnotherSentence(choice=chosen, settings=recipe.cloze)
-    if kind == "intro-cloze":  # an assistant writes wh-questions, so those are what it learns from
-        settings = replace(recipe.intro_cloze, form="wh") if for_assistant else recipe.intro_cloze
-        return AskIntroClozes(choice=chosen, settings=settings, wording=recipe.cloze)
-    version = model_version(recipe.lm.model)
-    return AskLanguageModel(choice=chosen, settings=recipe.lm, version=version, precision=recipe.inference)
 
 
 def teacher_asker(

@@ -11,13 +11,13 @@ from uqg_ray.pipeline.folder import Manifest, StoredModel
 from uqg_ray.pipeline.recipe import Recipe
 from uqg_ray.pipeline.runner import Runner
 from uqg_ray.pipeline.workers.answering import Predict, RoundTrip
-from uqg_ray.pipeline.workers.learners import HeldOut, NewReader, Pretrained, UntrainedBidaf
+from uqg_ray.pipeline.workers.learners import HeldOut, NewReader, Pretrained, Untrained
 from uqg_ray.pipeline.workers.overlap import DropOverlap
 from uqg_ray.pipeline.workers.refining import Refine
 from uqg_ray.qa.metrics import score
 
 Scores = dict[str, dict[str, float]]  # by evaluation file
-Start = Pretrained | UntrainedBidaf | StoredModel
+Start = Pretrained | Untrained | StoredModel
 
 _LEAST_TO_SPARE, _HELD_OUT = 500, 1000  # rows
 
@@ -80,9 +80,10 @@ def label_free(
 
 
 def untrained(recipe: Recipe) -> Start:
-    if recipe.reader.architecture == "transformer":
+    if (kind := recipe.reader.architecture) == "transformer":
         return Pretrained.named(recipe.reader.model)
-    return UntrainedBidaf(recipe.reader.bidaf, replace(recipe.annotator, parse=False), fetch_reader(recipe))
+    tagger = replace(recipe.annotator, parse=False)
+    return Untrained(kind, getattr(recipe.reader, kind), tagger, fetch_reader(recipe))
 
 
 def reader(runner: Runner, name: str, start: Start, data: Manifest, schedule: Schedule) -> StoredModel:

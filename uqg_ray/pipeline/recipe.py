@@ -1,7 +1,7 @@
 """Every setting of a run."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, get_args
+from typing import Annotated
 
 from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -13,6 +13,7 @@ from uqg_ray.hardware import Inference, Precision
 from uqg_ray.identity import added
 from uqg_ray.learning import Schedule
 from uqg_ray.qa.bidaf_model import BidafSettings
+from uqg_ray.qa.loading import ARCHITECTURES
 from uqg_ray.qa.windows import WindowSettings
 from uqg_ray.qg.layout import Layout
 from uqg_ray.qg.losses import Direction
@@ -28,8 +29,14 @@ Count = Annotated[PositiveInt | None, BeforeValidator(lambda count: None if coun
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
-SeedStrategy = Literal["copy", "lm", "related", "intro-cloze"]  # those that need no trained generator
-STRATEGIES = ("student", "teacher", *get_args(SeedStrategy))
+# The strategies that need no trained generator, each with its `Asker`.
+SEED_STRATEGIES = {
+    "copy": "uqg_ray.pipeline.workers.asking:AskByCopying",
+    "lm": "uqg_ray.pipeline.workers.asking:AskLanguageModel",
+    "related": "uqg_ray.pipeline.workers.asking:AskFromAnotherSentence",
+    "intro-cloze": "uqg_ray.pipeline.workers.clozes:AskIntroClozes",
+}
+STRATEGIES = ("student", "teacher", *SEED_STRATEGIES)
 
 _ENCODER = "distilbert/distilroberta-base"
 
@@ -45,7 +52,7 @@ class Draw:
 
 @dataclass(frozen=True, kw_only=True)
 class AssistantSettings(Draw):
-    seeds: SeedStrategy | None = None
+    seeds: str | None = None  # one of SEED_STRATEGIES
     file: str = ""  # a QA file to take the seeds from instead
     mix: dict[str, PositiveFloat] = field(default_factory=dict)  # or others' seeds, each weighted as in Eq. 1
     model: str = _ENCODER
@@ -85,7 +92,7 @@ class QuestionSettings(Draw):
 
 @dataclass(frozen=True, kw_only=True)
 class ReaderSettings:
-    architecture: Literal["transformer", "bidaf"] = "transformer"
+    architecture: str = "transformer"  # one of ARCHITECTURES; any other has its settings under its own name
     model: str = _ENCODER
     bidaf: BidafSettings = field(default_factory=BidafSettings)
     windows: WindowSettings = field(default_factory=WindowSettings)
@@ -141,6 +148,10 @@ class Recipe:
         for name, assistant in self.assistants.items():
             if not (assistant.seeds or assistant.file or assistant.mix):
                 raise ValueError(f"there is no assistant {name}; to add one, give its `seeds` or `file`")
+            if assistant.seeds not in (None, *SEED_STRATEGIES):
+                raise ValueError(f"assistants.{name}.seeds must be one of {', '.join(SEED_STRATEGIES)}")
+        if self.reader.architecture not in ARCHITECTURES:
+            raise ValueError(f"reader.architecture must be one of {', '.join(ARCHITECTURES)}")
         mixed = [name for assistant in self.assistants.values() for name in assistant.mix]
         for name in (*self.reader.seeds, *self.round_trip.seeds, *mixed):
             if name not in names or self.assistants[name].mix:

@@ -15,7 +15,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from uqg_ray.corpus.annotators import Annotator, AnnotatorSettings, Span, load_annotator
+from uqg_ray.corpus.annotators import Annotator, AnnotatorSettings, Span, fetch_annotator, load_annotator
+from uqg_ray.corpus.sources import find_sources
 from uqg_ray.errors import UserError
 from uqg_ray.learning import Row
 from uqg_ray.qa.bidaf_model import CHARACTERS, TAGS, WORD_CHARACTERS, Bidaf, BidafSettings
@@ -45,6 +46,24 @@ class BidafReader(Reader):
         self.sizes, self.tagger, self.settings, self.threshold = sizes, tagger, settings, None
         self.words = {word: number for number, word in enumerate(words, _FIRST_WORD)}
         self._features: dict[str, np.ndarray] = {}
+
+    @classmethod
+    def versions(cls, sizes: BidafSettings, tagger: AnnotatorSettings) -> dict[str, str]:
+        versions = {}
+        if sizes.words:
+            if not sizes.vectors:
+                raise UserError(
+                    "BiDAF needs word vectors: set reader.bidaf.vectors to a GloVe or word2vec file"
+                )
+            read_vectors(sizes.vectors, 100)
+            versions["word vectors"] = find_sources([sizes.vectors])[0].stamp
+        if sizes.tags:
+            if tagger.kind == "huggingface":
+                raise UserError(
+                    "BiDAF's tags need annotator.kind spacy or stanza; or set reader.bidaf.tags=false"
+                )
+            versions["tagger"] = fetch_annotator(tagger)
+        return versions
 
     @classmethod
     def new(cls, sizes: BidafSettings, tagger: AnnotatorSettings, settings: WindowSettings) -> Self:
@@ -106,7 +125,8 @@ class BidafReader(Reader):
         return [pad_sequence(list(map(torch.from_numpy, side)), batch_first=True).long() for side in sides]
 
     def logits(self, *inputs: Tensor) -> Tensor:
-        return self.model(*inputs)
+        """Normalised, since an LSTM's raw scores can't be compared between windows."""
+        return self.model(*inputs).log_softmax(1)
 
     def _featured(self, texts: list[str]) -> dict[str, np.ndarray]:
         """A mapping that holds at least these texts."""

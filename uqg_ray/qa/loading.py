@@ -8,15 +8,22 @@ from uqg_ray.datasets.files import reading
 from uqg_ray.qa.reader import Reader
 from uqg_ray.qa.windows import WindowSettings
 
-# By the `model_type` of config.json. Any other is for transformers to open.
-_OWN_KINDS = {"bidaf": "uqg_ray.qa.bidaf:BidafReader"}
+# Those with a folder of their own have their name as the `model_type` of its config.json.
+ARCHITECTURES = {
+    "transformer": "uqg_ray.qa.transformer:TransformerReader",
+    "bidaf": "uqg_ray.qa.bidaf:BidafReader",
+}
 
 
-def own_kind(folder: Path) -> str | None:
+def reader_class(architecture: str) -> type[Reader]:
+    return pkgutil.resolve_name(ARCHITECTURES[architecture])
+
+
+def architecture_of(folder: Path) -> str:
     with reading(str(config := folder / "config.json")):
-        return _OWN_KINDS.get(json.loads(config.read_bytes()).get("model_type"))
+        kind = json.loads(config.read_bytes()).get("model_type")
+    return kind if kind in ARCHITECTURES else "transformer"
 
 
 def load_reader(folder: Path, settings: WindowSettings, *, trained: bool = False) -> Reader:
-    kind = pkgutil.resolve_name(own_kind(folder) or "uqg_ray.qa.transformer:TransformerReader")
-    return kind.load(folder, settings, trained=trained)
+    return reader_class(architecture_of(folder)).load(folder, settings, trained=trained)

@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from uqg_ray.corpus.annotators import AnnotatorSettings
 from uqg_ray.hardware import Inference, for_inference
 from uqg_ray.learning import Learner, Row
 from uqg_ray.qa.metrics import f1_of
@@ -25,6 +26,16 @@ class Reader(Learner):
 
     settings: WindowSettings
     threshold: float | None  # it abstains at more doubt than this; None if it has learnt only to answer
+
+    @classmethod
+    def versions(cls, sizes: Any, tagger: AnnotatorSettings) -> dict[str, str]:
+        """Checks the files and models that `new` needs, and says which they are."""
+        return {}
+
+    @classmethod
+    def new(cls, sizes: Any, tagger: AnnotatorSettings, settings: WindowSettings) -> Self:
+        """An untrained reader, for an architecture that has no pretrained model to load."""
+        raise NotImplementedError
 
     @classmethod
     def load(cls, folder: Path, settings: WindowSettings, *, trained: bool = False) -> Self:

@@ -45,8 +45,9 @@ def verb_index(clause: list[str], words: Words) -> int | None:
     previous = ""
     for i, word in enumerate(clause):
         after_lead = words.kind(previous) in ("articles", "determiners", "prepositions")
-        describes = words.kind(word) == "verbs" and (after_lead or clause[i + 1 : i + 2] == ["by"])
-        if words.is_verb(word) and previous != "to" and not describes:
+        before_agent = words.cues.fits("by", "".join(clause[i + 1 : i + 2]))
+        describes = words.kind(word) == "verbs" and (after_lead or before_agent)
+        if words.is_verb(word) and not words.cues.fits("to", previous) and not describes:
             return i
         if words.kind(word) != "adverbs":
             previous = word
@@ -83,7 +84,9 @@ def _opens_clause(piece: list[str], rest: list[str], words: Words) -> bool:
     if kind == "conjunctions" or rest[0] in words.clause_prepositions.split():  # only between two verbs
         following = list(takewhile(lambda t: t not in _BREAKS and words.kind(t) not in _LINKS, rest[1:]))
         return verb_index(piece, words) is not None and verb_index(following, words) is not None
-    return kind in _LINKS and not (rest[0] == "that" and words.kind(piece[-1]) == "prepositions")
+    return kind in _LINKS and not (
+        words.cues.fits("that", rest[0]) and words.kind(piece[-1]) == "prepositions"
+    )
 
 
 def _unlinked(piece: list[str], words: Words) -> list[str]:
@@ -111,7 +114,7 @@ def _with_subject(pieces: list[list[str]], at: int, words: Words) -> list[str]:
 
 def _could_be_subject(phrase: list[str], words: Words) -> bool:
     """Not "in 1988" or "returning home", nor a clause whose verb is unlisted: "the walls enclose a yard"."""
-    if not phrase or words.kind(phrase[0]) == "prepositions" or phrase[0].endswith("ing"):
+    if not phrase or words.kind(phrase[0]) == "prepositions" or words.cues.fits("participle", phrase[0]):
         return False
     return not any(
         word.islower() and not words.kind(word) and (after[0].isdigit() or words.kind(after) == "articles")

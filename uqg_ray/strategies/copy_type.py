@@ -16,7 +16,6 @@ from uqg_ray.strategies.phrasing import Phraser
 from uqg_ray.strategies.syntax import questions
 
 _MAY_END = ("", "pronouns", "verbs", "auxiliaries", "perfects")  # the kinds of word that can end a question
-_PLURAL = re.compile(r"[a-z]+[^isu]s|[a-z]+ies")
 _IMPLIED = {
     "when": "in on at during throughout around by from between of as",
     "where": "in at on to into",
@@ -103,7 +102,7 @@ def _question(answer: Answer, body: list[str], settings: ClozeSettings) -> str |
 def _uncapitalised(opening: str, context: str, words: Words) -> str:
     """The start of a sentence, with its first word in lower case if that is a common word."""
     word = re.search(r"\w+", opening)
-    if not word or not word[0].istitle() or word[0] == "I":
+    if not word or not word[0].istitle() or words.cues.fits("speaker", word[0]):
         return opening
     lower = word[0].lower()
     common = words.looks_common(lower) or re.search(rf"\b{re.escape(lower)}s?\b", context)
@@ -136,14 +135,14 @@ def _question_parts(
 
 def _fronted_noun(right: list[str], answer: Answer, settings: ClozeSettings) -> tuple[list[str], list[str]]:
     """What follows the answer, as the words that join the wh-phrase and the rest."""
-    kind = settings.words.kind
-    if right and right[0] in ("'s", "’s", answer.wh.split()[-1]):  # "Whose" and "How high" say these already
-        right = right[1:]
+    kind, fits = settings.words.kind, settings.words.cues.fits
+    if right and (fits("possessive", right[0]) or right[0] == answer.wh.split()[-1]):
+        right = right[1:]  # "Whose" and "How high" say these already
     if answer.wh not in settings.fronting:
         return [], right
-    lead = list(takewhile(lambda word: word == "of" or kind(word) in ("articles", "determiners"), right))
+    lead = list(takewhile(lambda word: fits("of", word) or kind(word) in ("articles", "determiners"), right))
     noun = list(takewhile(lambda word: not kind(word), right[len(lead) :]))
-    noun = noun[: next((i + 1 for i, word in enumerate(noun) if _PLURAL.fullmatch(word)), None)]
+    noun = noun[: next((i + 1 for i, word in enumerate(noun) if fits("plural", word)), None)]
     size = len(lead + noun) if noun else 0
     return right[:size], right[size:]
 
@@ -180,7 +179,9 @@ def _shortened(side: list[str], limit: int, words: Words) -> list[str]:
     cuts = [
         i
         for i in range(1, limit + 1)
-        if words.kind(side[i]) == "prepositions" and side[i] != "of" and not words.kind(side[i - 1])
+        if words.kind(side[i]) == "prepositions"
+        and not words.cues.fits("of", side[i])
+        and not words.kind(side[i - 1])
     ]
     return side[: cuts[-1] if cuts else limit]
 

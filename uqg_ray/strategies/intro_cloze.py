@@ -106,7 +106,8 @@ def _mentions(number: int, text: str, annotation: Annotation, settings: AnswerSe
     verbal = (
         Span(tags[m.start()].start, tags[m.end() - 1].end, "VP") for m in _VERB_PHRASE.finditer(letters)
     )
-    spans = {span[:2]: span for span in (*verbal, *annotation.phrases, *entity_spans(text, annotation))}
+    entities = entity_spans(text, annotation, settings.words.cues)
+    spans = {span[:2]: span for span in (*verbal, *annotation.phrases, *entities)}
     for first, last, _ in annotation.sentences:
         if re.search(settings.debris, text[first:last]):
             continue

@@ -5,7 +5,7 @@ import importlib.util
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from uqg_ray.corpus.annotators.interface import Annotation, Annotator, AnnotatorSettings, Link, Span
+from uqg_ray.corpus.annotators.interface import KINDS, Annotation, Annotator, AnnotatorSettings, Link, Span
 from uqg_ray.errors import UserError
 
 if TYPE_CHECKING:
@@ -21,13 +21,6 @@ __all__ = [
     "load_annotator",
 ]
 
-# Each kind is a module here with `fetch(settings)` and `Adapter(settings, precision)`.
-_LIBRARIES = {
-    "huggingface": ("transformers", "pip install transformers"),
-    "spacy": ("spacy", "pip install 'uqg-ray[spacy]'"),
-    "stanza": ("stanza", "pip install stanza"),
-}
-
 
 def fetch_annotator(settings: AnnotatorSettings) -> str:
     """Make sure that the library and the model are on this machine, and say which model it is."""
@@ -40,7 +33,7 @@ def load_annotator(settings: AnnotatorSettings, precision: "Inference" = "auto")
 
 
 def _module(kind: str) -> ModuleType:
-    library, install = _LIBRARIES[kind]
+    library, install, _ = KINDS[kind]
     if importlib.util.find_spec(library) is None:
-        raise UserError(f"the {kind} annotator needs {library}: {install}")
+        raise UserError(f"the {kind} annotator needs {library}: pip install {install}")
     return importlib.import_module(f"{__name__}.{kind}")

@@ -3,12 +3,24 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from uqg_ray.corpus.annotators.patterns import PATTERNS
 from uqg_ray.identity import added
 
-_DEFAULT_MODELS = {"huggingface": "dslim/distilbert-NER", "spacy": "en_core_web_sm", "stanza": "default"}
+
+class Kind(NamedTuple):
+    library: str
+    install: str  # what to give pip
+    model: str  # the usual one for English
+
+
+# Each is a module beside this one, with `fetch(settings)` and `Adapter(settings, precision)`.
+KINDS = {
+    "huggingface": Kind("transformers", "transformers", "dslim/distilbert-NER"),
+    "spacy": Kind("spacy", "'uqg-ray[spacy]'", "en_core_web_sm"),
+    "stanza": Kind("stanza", "stanza", "default"),
+}
 _CONLL_LABELS = {"PER": "PERSON", "MISC": "NORP"}
 
 
@@ -45,7 +57,7 @@ class Annotator(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class AnnotatorSettings:
-    kind: Literal["huggingface", "spacy", "stanza"] = "huggingface"
+    kind: str = "huggingface"
     model: str = ""  # a name or a folder; empty for the kind's usual English model
     language: str = "en"  # Stanza's language code; the other kinds' models know their own
     parse: bool = added(False)  # also give links, from which answers and copy-type questions are then made
@@ -57,14 +69,14 @@ class AnnotatorSettings:
     patterns: dict[str, str] = field(default_factory=PATTERNS.copy)  # label -> regex; the earlier wins
 
     def __post_init__(self) -> None:
-        if self.kind not in _DEFAULT_MODELS:
-            raise ValueError(f"kind must be one of {', '.join(_DEFAULT_MODELS)}, not {self.kind!r}")
+        if self.kind not in KINDS:
+            raise ValueError(f"kind must be one of {', '.join(KINDS)}, not {self.kind!r}")
         if self.batch_size < 1 or self.window_tokens < 16:
             raise ValueError("batch_size must be at least 1, and window_tokens at least 16")
         if not 0 <= self.min_confidence <= 1:
             raise ValueError("min_confidence must be between 0 and 1")
         check_patterns(*self.patterns.values())
-        object.__setattr__(self, "model", self.model or _DEFAULT_MODELS[self.kind])
+        object.__setattr__(self, "model", self.model or KINDS[self.kind].model)
 
     def entity(self, start: int, end: int, label: str) -> Span:
         """The model's entity under its OntoNotes label."""

@@ -1,11 +1,12 @@
 """What all ways of asking share: choosing answers, and keeping the questions that a person could use."""
 
+import pkgutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import pyarrow as pa
 
@@ -13,7 +14,9 @@ from uqg_ray.corpus.answers import Answer, AnswerSettings, choose_answers
 from uqg_ray.corpus.tree import parse
 from uqg_ray.datasets.schemas import QUESTIONS, Row
 from uqg_ray.distributed.work import Worker
+from uqg_ray.hub import model_version
 from uqg_ray.identity import added, seeded
+from uqg_ray.pipeline.recipe import SEED_STRATEGIES, Recipe
 from uqg_ray.pipeline.workers.rows import MADE_FROM, SEEDS, annotation_of
 from uqg_ray.strategies.copy_type import ClozeSettings, copy_question, parsed_question
 from uqg_ray.strategies.related import restatements
@@ -55,6 +58,12 @@ class Asker(Worker):
     min_score: float = 0.0
     punctuation: Punctuation = added(Punctuation())
     unanswerable: UnanswerableSettings = added(UnanswerableSettings())
+
+    needs_articles: ClassVar[bool] = False  # all of an article's contexts in one shard
+
+    @classmethod
+    def from_recipe(cls, recipe: Recipe, choice: Choice, *, for_assistant: bool = False) -> Self:
+        return cls(choice=choice)
 
     @property
     def schema(self) -> pa.Schema:
@@ -121,6 +130,11 @@ class Asker(Worker):
         return "score below min_score" if row["score"] < self.min_score else None
 
 
+def seed_strategy(name: str | None) -> type[Asker]:
+    """Any other name gives the plain `Asker`, which holds the defaults."""
+    return pkgutil.resolve_name(SEED_STRATEGIES[name]) if name in SEED_STRATEGIES else Asker
+
+
 def articles(rows: Iterable[Row]) -> Iterator[list[Row]]:
     return (list(own) for _, own in groupby(rows, key=lambda row: (row["doc_id"], row["title"])))
 
@@ -144,6 +158,10 @@ def question_row(case: Case, question: str, score: float, strategy: str) -> Row:
 @dataclass(frozen=True, kw_only=True)
 class AskByCopying(Asker):
     settings: ClozeSettings
+
+    @classmethod
+    def from_recipe(cls, recipe: Recipe, choice: Choice, *, for_assistant: bool = False) -> Self:
+        return cls(choice=choice, settings=recipe.cloze)
 
     def ask(self, cases: list[Case], dropped: Counter[str]) -> Iterator[Row]:
         return (question_row(*asked, "copy") for asked in self.copied(cases, dropped))
@@ -185,6 +203,11 @@ class AskLanguageModel(Asker):
     precision: "Inference"
 
     uses_model = True
+
+    @classmethod
+    def from_recipe(cls, recipe: Recipe, choice: Choice, *, for_assistant: bool = False) -> Self:
+        version = model_version(recipe.lm.model)
+        return cls(choice=choice, settings=recipe.lm, version=version, precision=recipe.inference)
 
     @cached_property
     def asker(self) -> "LMAsker":

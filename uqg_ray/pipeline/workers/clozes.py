@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from uqg_ray.corpus.answers import Answer, given_answer
 from uqg_ray.datasets.schemas import Row
-from uqg_ray.pipeline.workers.asking import Asker, articles, question_row
+from uqg_ray.pipeline.recipe import Recipe
+from uqg_ray.pipeline.workers.asking import Asker, Choice, articles, question_row
 from uqg_ray.pipeline.workers.rows import annotation_of
 from uqg_ray.strategies.copy_type import ClozeSettings, copy_question
 from uqg_ray.strategies.intro_cloze import IntroClozeSettings, Mention, intro_clozes
@@ -16,6 +18,14 @@ from uqg_ray.strategies.intro_cloze import IntroClozeSettings, Mention, intro_cl
 class AskIntroClozes(Asker):
     settings: IntroClozeSettings
     wording: ClozeSettings  # for the wh form
+
+    needs_articles = True
+
+    @classmethod
+    def from_recipe(cls, recipe: Recipe, choice: Choice, *, for_assistant: bool = False) -> Self:
+        """An assistant writes wh-questions, so those are what it learns from."""
+        settings = replace(recipe.intro_cloze, form="wh") if for_assistant else recipe.intro_cloze
+        return cls(choice=choice, settings=settings, wording=recipe.cloze)
 
     def candidates(self, rows: list[Row], dropped: Counter[str]) -> Iterator[Row]:
         for article in articles(rows):

@@ -9,9 +9,7 @@ from uqg_ray.identity import added, seeded
 from uqg_ray.learning import Learner
 from uqg_ray.pipeline.folder import StoredModel
 from uqg_ray.pipeline.workers.generating import load
-from uqg_ray.qa.bidaf import BidafReader
-from uqg_ray.qa.bidaf_model import BidafSettings
-from uqg_ray.qa.loading import load_reader
+from uqg_ray.qa.loading import load_reader, reader_class
 from uqg_ray.qa.windows import WindowSettings
 from uqg_ray.qg.layout import Layout
 from uqg_ray.qg.learners import AssistantLearner, DiscriminatorLearner, MixedLearner, StudentLearner
@@ -61,21 +59,22 @@ class NewDiscriminator:
 
 
 @dataclass(frozen=True)
-class UntrainedBidaf:
-    settings: BidafSettings
+class Untrained:
+    architecture: str
+    sizes: object
     tagger: AnnotatorSettings
     versions: dict[str, str]  # of the vectors and the tagger
 
 
 @dataclass(frozen=True)
 class NewReader:
-    start: Pretrained | UntrainedBidaf | StoredModel
+    start: Pretrained | Untrained | StoredModel
     windows: WindowSettings
 
     def __call__(self) -> Learner:
         start = self.start
-        if isinstance(start, UntrainedBidaf):
-            return BidafReader.new(start.settings, start.tagger, self.windows)
+        if isinstance(start, Untrained):
+            return reader_class(start.architecture).new(start.sizes, start.tagger, self.windows)
         return load_reader(
             model_folder(start.name) if isinstance(start, Pretrained) else start.on_disk(), self.windows
         )
