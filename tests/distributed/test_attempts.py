@@ -64,3 +64,10 @@ def test_when_every_row_kills_the_command_ends(tmp_path):
     with pytest.raises(UserError, match="workers keep dying"):
         survivors(worker, tmp_path)
     assert worker.deaths < 15
+
+
+def test_the_only_unit_of_a_shard_is_never_set_aside(tmp_path):
+    worker = Mortal({"17": 99})
+    worker.units = lambda items: [items]
+    with pytest.raises(UserError, match="workers keep dying"):
+        survivors(worker, tmp_path)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from uqg_ray.datasets.shards import read_rows, store_rows
-from uqg_ray.distributed.resources import Node, Pool, Resources, actor_pool, training_pool
+from uqg_ray.distributed.resources import Node, Pool, Resources, actor_pool, check_room, training_pool
 from uqg_ray.distributed.work import Worker
 from uqg_ray.errors import UserError
 from uqg_ray.pipeline.folder import RunFolder
@@ -96,18 +96,19 @@ def test_a_stage_without_rows_says_why(multiply):
 
 def test_pools_follow_the_hardware():
     laptop, cluster = [Node(8, 0, 7 << 30)], [Node(4, 0, 16 << 30), Node(32, 4, 200 << 30)]
-    assert actor_pool(Resources(), laptop, 100, model=True) == Pool(2, 4, 0)
+    assert actor_pool(Resources(), laptop, 100, model=True) == Pool(2, 4, 0, 3 << 30)
     assert actor_pool(Resources(), laptop, 100, model=False) == Pool(8, 1, 0)
-    assert actor_pool(Resources(actors=12), laptop, 100, model=True) == Pool(12, 0.5, 0)
+    assert actor_pool(Resources(actors=12), laptop, 100, model=True) == Pool(12, 0.5, 0, 3 << 30)
     assert actor_pool(Resources(gpus_per_actor=0.5), cluster, 100, model=True) == Pool(8, 0, 0.5)
     assert training_pool(Resources(), laptop, 16) == Pool(1, 8, 0)
     assert training_pool(Resources(), cluster, 16) == Pool(4, 0, 1)
     with pytest.raises(UserError, match="room for 4"):
-        training_pool(Resources(train_workers=5), cluster, 16)
+        check_room(Resources(train_workers=5), cluster)
+    assert training_pool(Resources(train_workers=5), cluster, 16) == Pool(4, 0, 1)  # as after losing a node
     with pytest.raises(UserError, match="memory has room for 14"):
         training_pool(Resources(train_workers=64), laptop, 16)
     assert actor_pool(Resources(), cluster, 100, model=True, gpu_share=0.25) == Pool(16, 0, 0.25)
-    assert actor_pool(Resources(), cluster, 100, model=True, gpu_share=0) == Pool(36, 1, 0)
+    assert actor_pool(Resources(), cluster, 100, model=True, gpu_share=0) == Pool(36, 1, 0, 3 << 30)
 
 
 def test_gpus_that_an_autoscaler_would_start_count_as_there():
@@ -116,6 +117,6 @@ def test_gpus_that_an_autoscaler_would_start_count_as_there():
     assert actor_pool(Resources(), nodes, 100, model=False) == Pool(12, 1, 0)
     assert training_pool(Resources(train_workers=8), nodes, 16) == Pool(8, 0, 1)
     with pytest.raises(UserError, match="room for 8"):
-        training_pool(Resources(train_workers=9), nodes, 16)
+        check_room(Resources(train_workers=9), nodes)
     with pytest.raises(UserError, match="no free CPU"):
         actor_pool(Resources(), nodes[:1], 100, model=False)

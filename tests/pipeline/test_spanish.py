@@ -13,7 +13,8 @@ SPANISH = re.compile("¿(Quién|Dónde|Cuándo) .*\\?")
 def test_a_spanish_recipe_asks_in_spanish_from_seeds_to_student(tiny, toy_spacy, tmp_path):
     pick = random.Random(0).choice
     texts = [
-        f"{pick(FIRST_NAMES)} {pick(LAST_NAMES)} fundó el faro en {pick(PLACES)}. El faro cerró en {pick(YEARS)}."
+        f"{pick(FIRST_NAMES)} {pick(LAST_NAMES)} fundó el faro en {pick(PLACES)}. "
+        f"El faro cerró en {pick(YEARS)}."
         for _ in range(30)
     ]
     corpus = write_lines(tmp_path / "textos.jsonl", [{"text": text} for text in texts])

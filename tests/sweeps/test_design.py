@@ -1,5 +1,6 @@
 import hashlib
 import http.server
+import random
 import threading
 
 import pytest
@@ -8,7 +9,7 @@ from uqg_ray.datasets import public
 from uqg_ray.errors import UserError
 from uqg_ray.pipeline.recipe_files import as_table, load_recipe
 from uqg_ray.sweeps.design import SHIPPED, Sweep, dotted, load_sweep, trials_of
-from uqg_ray.sweeps.labelled import HELD_OUT, Labelled
+from uqg_ray.sweeps.labelled import HELD_OUT, Labelled, documents_of
 from uqg_ray.sweeps.statistics import estimate, verdict
 
 BASE = as_table(load_recipe())
@@ -103,3 +104,20 @@ def test_a_public_set_is_fetched_once_and_only_if_its_checksum_holds(tmp_path, m
         server.shutdown()
     assert public.gold_file("good") == str(tmp_path / "a.json")
     assert [file.name for file in tmp_path.iterdir()] == ["a.json"]
+
+
+def test_with_no_true_difference_few_documents_seldom_give_a_verdict():
+    rng, verdicts = random.Random(0), []
+    for _ in range(200):
+        one, other = (
+            {"0": [{"document": n % 5, "prediction": rng.choice("bc"), "golds": ["b"]} for n in range(100)]}
+            for _ in range(2)
+        )
+        verdicts.append(verdict(estimate(one, other)))
+    assert verdicts.count("too few labels to tell") >= 184
+
+
+def test_few_titles_give_way_to_paragraphs_however_they_are_spaced():
+    rows = [{"title": "Manual", "context": text} for text in ("One.", "one. ", "Two.")]
+    assert len(set(documents_of(rows, 1).values())) == 1
+    assert documents_of(rows, 5) == {"One.": "one", "one. ": "one", "Two.": "two"}

@@ -44,6 +44,8 @@ class QuestionGenerator:
 
         A batch (a mapping with a `context` or `text` column, and perhaps `id` and `title`) gets one back.
         """
+        if hasattr(texts, "iloc") and hasattr(texts, "columns"):  # a pandas DataFrame
+            return self._batch(pa.Table.from_pandas(texts).to_pydict())
         if isinstance(texts, Mapping):
             return self._batch(texts)
         if isinstance(texts, str):
@@ -69,7 +71,7 @@ class QuestionGenerator:
             raise UserError(f"the batch needs a column named context or text; it has {', '.join(batch)}")
         names = {"doc_id": "doc_id" if "doc_id" in batch else "id", "title": "title"}
         documents = [
-            {ours: str(batch[theirs][at] or "") if theirs in batch else "" for ours, theirs in names.items()}
+            {ours: _text(batch[theirs][at]) if theirs in batch else "" for ours, theirs in names.items()}
             | {"context": text or ""}
             for at, text in enumerate(batch[column])
         ]
@@ -145,3 +147,7 @@ def _span(context: str, given: Given) -> tuple[int, int]:
     if not text.strip() or start < 0 or not context.startswith(text, start):
         raise UserError(f"the answer {given!r} is not in its text, which begins {context[:40]!r}")
     return start, start + len(text)
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value)

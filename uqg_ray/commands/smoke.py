@@ -8,7 +8,7 @@ from typing import Any
 
 from uqg_ray.commands.places import SAMPLE, Place
 from uqg_ray.commands.run import run
-from uqg_ray.distributed.cluster import Cluster, on_every_node
+from uqg_ray.distributed.cluster import Cluster
 from uqg_ray.distributed.resources import actor_pool
 from uqg_ray.distributed.session import ray_session
 from uqg_ray.errors import UserError, first_line
@@ -28,11 +28,13 @@ def smoke(
     `corpus_contexts` is the size of the real corpus, for the stages that take all of it.
     """
     real, started = load_recipe(recipe, set), time.perf_counter()
+    if (earlier := RunFolder(out).request) and "/uqg_ray/sample/" not in str(earlier.get("corpus")):
+        raise UserError(f"{out} holds a real run, which this would overwrite; choose another --out")
     with ray_session():
         actors = actor_pool(real.resources, Cluster().nodes(), sys.maxsize, model=True).size
         tiny = _tiny(real, actors)
         run(out, corpus=SAMPLE / "corpus.jsonl", recipe=recipe, set=dict(pairs(set)) | tiny)
-        devices = on_every_node(_try_gpus, with_gpus=True)
+        devices = Cluster().on_every_node(_try_gpus, with_gpus=True)
     if faults := [f"{host}: {found}" for host, found in devices if isinstance(found, str)]:
         raise UserError(f"a GPU does not work on {faults[0]}")
     estimates = dict(_estimates(RunFolder(out).finished(), real, actors, corpus_contexts))

@@ -7,6 +7,8 @@ from typing import Any
 from uqg_ray.pipeline import lease
 from uqg_ray.pipeline.folder import RunFolder
 
+_LAST_STAGE = {"run": "metrics", "generate": "questions", "train": "reader"}  # if a marker lists none
+
 
 def status(run: str | os.PathLike[str]) -> dict[str, Any]:
     """Whether a driver is at work and, for each stage, its state, rows, rate, time and dropped rows."""
@@ -14,7 +16,8 @@ def status(run: str | os.PathLike[str]) -> dict[str, Any]:
     driver = (folder.root / lease.FILE).read_json()
     alive = bool(driver) and time.time() - driver["time"] < 4 * lease.SILENCE  # clocks differ a little
     current = driver["progress"] if driver else {}
-    done, planned = folder.request["done"], folder.request.get("stages", [])
+    done = folder.request["done"]
+    planned = folder.request.get("stages") or [_LAST_STAGE[folder.request["command"]]]
 
     stages = []
     for name in dict.fromkeys([*done, *filter(None, [current.get("stage")]), *planned]):

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from uqg_ray.commands.places import SAMPLE, Place, Places, absolute, named
+from uqg_ray.commands.places import Place, Places, absolute, named
 from uqg_ray.corpus.sources import find_sources
 from uqg_ray.datasets.public import PUBLIC_SETS, gold_file
 from uqg_ray.datasets.schemas import Row
@@ -67,8 +67,10 @@ def sweep(
     source = recipe or (model_recipe(model) if model else design.recipe or "quick")
     base = load_recipe(as_table(load_recipe(source, dotted(design.set))), set)
     trials = [_with_file(trial, outside) for trial in trials_of(design, as_table(base))]
-    pretrained = find_reader(model) if model else None
-    sources = find_sources(design.corpus or [str(SAMPLE / "corpus.jsonl")])
+    pretrained = _pretrained(model, design) if model else None
+    if not (model or design.corpus) and any(trial.pretrain for trial in trials):
+        raise UserError("this sweep makes synthetic questions: give --corpus, or a run as --model")
+    sources = find_sources(design.corpus) if design.corpus else []
     gold, missing = _gold_files(design)
     labelled = Labelled(design, gold, base.corpus.encoding)
     _check(trials, labelled, pretrained)
@@ -87,6 +89,17 @@ def sweep(
         return patiently(
             runner, lambda: _written(folder, design, [finished[trial.id] for trial in trials], sets)
         )
+
+
+def _pretrained(model: Place, design: Sweep) -> StoredModel:
+    if not (reader := find_reader(model)):
+        raise UserError(f"{model} holds no reader")
+    run = RunFolder(model)
+    if design.folds and (
+        run.request.get("command") != "run" or (run.recipe() or {})["questions"].get("file")
+    ):
+        raise UserError(f"{model} may have seen the labels: folds need the folder of a label-free `uqg run`")
+    return reader
 
 
 def _with_file(trial: Trial, outside: Place | None) -> Trial:

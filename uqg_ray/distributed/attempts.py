@@ -17,31 +17,34 @@ from uqg_ray.storage import Location
 FATAL = "killed its worker"
 _PARTS = 8
 _DEATHS = 2  # before a shard is split or a row is blamed: one may be the machine's
-_MOST_SET_ASIDE = 3  # in a shard; beyond that, the rows are not the cause
+_MOST_SET_ASIDE = 3  # in a shard; beyond that, or if it is all of them, the rows are not the cause
 
 
 def make_shard(worker: Worker, root: Location, task: Task, job: str) -> Shard:
     """`job` tells this pool's notes from those of an earlier command, which start afresh."""
     note = root / f"{task.path}.attempts"
     unfinished: Counter[str] = Counter((note.read_json() or {}).get(job, {}))
-    items, dropped = worker.items(root, task.source), Counter[str]()
+    units, dropped = worker.units(worker.items(root, task.source)), Counter[str]()
 
     def rows(first: int, part: list[Any]) -> Iterator[Row]:
         key = f"{first}+{len(part)}"
-        if unfinished[key] < (_DEATHS if len(part) in (1, len(items)) else 1):
+        if unfinished[key] < (_DEATHS if len(part) in (1, len(units)) else 1):
             unfinished[key] += 1
             note.write_json({job: unfinished})
-            yield from worker.map(part, dropped)
+            yield from worker.map([item for unit in part for item in unit], dropped)
             unfinished[key] -= 1
         elif len(part) > 1:
             size = -(-len(part) // _PARTS)
             for at in range(0, len(part), size):
                 yield from rows(first + at, part[at : at + size])
-        elif dropped[FATAL] < _MOST_SET_ASIDE:
-            dropped[FATAL] += 1
         else:
-            raise UserError(f"workers keep dying while they make {task.path}; they may be short of memory")
+            worker.lose(part[0])
+            dropped[FATAL] += 1
+            if dropped[FATAL] > min(_MOST_SET_ASIDE, len(units) - 1):
+                raise UserError(
+                    f"workers keep dying while they make {task.path}; they may be short of memory"
+                )
 
-    shard = write_shard(root, task.path, rows(0, items), worker.schema, dropped)
+    shard = write_shard(root, task.path, rows(0, units), worker.schema, dropped)
     note.remove()
     return shard

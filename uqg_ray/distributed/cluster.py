@@ -26,6 +26,8 @@ class Cluster:
         while (held := _in_use()) and time.monotonic() < deadline:
             time.sleep(0.2)
         self._held = held
+        if any(used["GPU"] for used in held.values()) and not any(node.gpus for node in self.nodes()):
+            raise UserError("other work holds all the cluster's GPUs; try again when one is free")
 
     @property
     def elastic(self) -> bool:
@@ -33,7 +35,7 @@ class Cluster:
         return joins_a_cluster() or len(_alive()) > 1
 
     def nodes(self) -> list[Node]:
-        running = [_node(node["Resources"], self._held.get(node["NodeID"], {})) for node in _alive()]
+        running = [self._free(node) for node in _alive()]
         autoscaler = state.state.get_cluster_config()
         return running + [
             _node(group.resources, {})._replace(running=False)
@@ -43,27 +45,30 @@ class Cluster:
 
     def check_sees(self, places: Sequence[Location]) -> None:
         if self.elastic:
-            for host, fault in on_every_node(_unseen, places):
+            for host, fault in self.on_every_node(_unseen, places):
                 if fault:
                     raise UserError(
                         f"the node {host} {fault}; use object storage, or a disk that every node has mounted"
                     )
 
+    def on_every_node(
+        self, function: Callable[..., Result], *arguments: object, with_gpus: bool = False
+    ) -> list[tuple[str, Result]]:
+        """The name of each node that can work, with what the function gave there.
 
-def on_every_node(
-    function: Callable[..., Result], *arguments: object, with_gpus: bool = False
-) -> list[tuple[str, Result]]:
-    """The name of each node that can work, with what the function gave there.
+        `with_gpus` gives it the node's free GPUs, and their number as a last argument.
+        """
+        remote, calls = ray.remote(num_cpus=0)(function), []
+        for node in _alive():
+            if node["Resources"].keys() & {"CPU", "GPU"}:
+                gpus = [self._free(node).gpus] * with_gpus
+                there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)  # it may die meanwhile
+                placed = remote.options(scheduling_strategy=there, num_gpus=sum(gpus))
+                calls.append((node["NodeManagerHostname"], placed.remote(*arguments, *gpus)))
+        return [(host, ray.get(call)) for host, call in calls]
 
-    `with_gpus` gives it the node's GPUs, and their number as a last argument.
-    """
-    remote, calls = ray.remote(num_cpus=0)(function), []
-    for node in _alive():
-        if (gpus := node["Resources"].get("GPU", 0)) or node["Resources"].get("CPU"):
-            there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)  # it may die meanwhile
-            placed = remote.options(scheduling_strategy=there, num_gpus=gpus * with_gpus)
-            calls.append((node["NodeManagerHostname"], placed.remote(*arguments, *[int(gpus)] * with_gpus)))
-    return [(host, ray.get(call)) for host, call in calls]
+    def _free(self, node: Mapping[str, Any]) -> Node:
+        return _node(node["Resources"], self._held.get(node["NodeID"], {}))
 
 
 def call_remotely(function: Callable[..., Result], *arguments: object) -> Result:

@@ -48,6 +48,7 @@ def map_tasks(
                 compute=ray.data.ActorPoolStrategy(**sizes, max_tasks_in_flight_per_actor=queue),
                 num_cpus=pool.cpus,
                 num_gpus=pool.gpus,
+                memory=pool.memory if grows and pool.memory else None,
             )
     for batch in done.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
         for outcome in map(pickle.loads, batch["outcome"].to_pylist()):

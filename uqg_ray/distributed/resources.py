@@ -1,5 +1,6 @@
 """How many workers a stage gets, and what each holds."""
 
+import sys
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -40,6 +41,7 @@ class Pool(NamedTuple):
     size: int
     cpus: float  # for each worker
     gpus: float
+    memory: float = 0  # that each reserves, where the pool may grow
 
 
 def actor_pool(
@@ -48,28 +50,41 @@ def actor_pool(
     """Actors read and write their own shards, so no CPU has to be left free for Ray Data's tasks."""
     if model and gpu_share and any(node.gpus for node in nodes):
         share = resources.gpus_per_actor or gpu_share
-        return Pool(min(tasks, _on_gpus(resources.actors, nodes, int(1 / share), "actors")), 0, share)
+        return Pool(min(tasks, _on_gpus(resources.actors, nodes, int(1 / share))), 0, share)
     nodes = _with_cpus(nodes, resources.actors, "actors")
     room = sum(
         min(node.cpus, max(1, int(node.memory // MODEL_MEMORY))) if model else node.cpus for node in nodes
     )
     size = min(tasks, resources.actors or room)
     cpus = _cpus_each(size, nodes)
-    return Pool(size, cpus if model else min(cpus, 1), 0)
+    if not model:
+        return Pool(size, min(cpus, 1), 0)
+    return Pool(size, cpus, 0, min(MODEL_MEMORY, *(int(node.memory) for node in nodes)))
 
 
 def training_pool(resources: Resources, nodes: list[Node], batch_size: int) -> Pool:
     if any(node.gpus for node in nodes):
-        return Pool(min(batch_size, _on_gpus(resources.train_workers, nodes, 1, "train_workers")), 0, 1)
+        return Pool(min(batch_size, _on_gpus(resources.train_workers, nodes, 1)), 0, 1)
     size = resources.train_workers or 1
     return Pool(size, _cpus_each(size, _with_cpus(nodes, size, "train_workers")), 0)
 
 
-def _on_gpus(wanted: int, nodes: list[Node], each: int, setting: str) -> int:
+def check_room(resources: Resources, nodes: list[Node]) -> None:
+    """Refuses counts that no stage could have. A stage with less room, then or later, takes what fits."""
+    pools = {
+        "actors": actor_pool(resources, nodes, sys.maxsize, model=True, gpu_share=0.25),
+        "train_workers": training_pool(resources, nodes, sys.maxsize),
+    }
+    for setting, pool in pools.items():
+        if (wanted := getattr(resources, setting)) > pool.size:
+            raise UserError(
+                f"resources.{setting} is {wanted}, and the cluster's GPUs have room for {pool.size}"
+            )
+
+
+def _on_gpus(wanted: int, nodes: list[Node], each: int) -> int:
     running, possible = (each * sum(n.gpus for n in nodes if n.running == flag) for flag in (True, False))
-    if wanted > (room := max(running, possible)):
-        raise UserError(f"resources.{setting} is {wanted}, and the cluster's GPUs have room for {room}")
-    return wanted or running or 1
+    return min(wanted, max(running, possible)) or running or 1
 
 
 def _with_cpus(nodes: list[Node], wanted: int, setting: str) -> list[Node]:

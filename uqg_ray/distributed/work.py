@@ -37,6 +37,13 @@ class Worker:
         """What a task's source holds: a shard's rows, unless a subclass reads something else."""
         return list(read_rows(root, [source]))
 
+    def units(self, items: list[Any]) -> list[list[Any]]:
+        """The smallest runs of items that give the same rows alone as in their shard."""
+        return [[item] for item in items]
+
+    def lose(self, unit: list[Any]) -> None:
+        """Raises if the stage may not go on without a unit that kills its worker."""
+
     def map(self, items: list[Any], /, dropped: Counter[str]) -> Iterable[Row]:
         raise NotImplementedError
 

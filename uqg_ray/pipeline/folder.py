@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import accumulate, filterfalse
@@ -26,6 +26,7 @@ RESULTS = {
     "finetuned": "finetuned",
     "metrics": "metrics.json",
 }
+CARD_MARK = "<!-- Written by uqg-ray. Remove this line to keep your own changes. -->"
 _PUBLISHED = ".published.json"
 _FILE_ROWS = 250_000  # about, in each file of questions
 
@@ -81,6 +82,10 @@ class StoredModel:
                 arriving.copy_files_from(self.location)
                 Path(arriving.path).rename(copy)
         return copy
+
+
+def may_replace(card: Location) -> bool:
+    return not card.exists() or CARD_MARK.encode() in card.read_bytes()
 
 
 class RunFolder:
@@ -170,6 +175,7 @@ class RunFolder:
         self._publish(
             "questions",
             {f"{v}.parquet": (partial(merge_shards, self.root, group), v) for v, group in versions.items()},
+            same_as={shard.digest for group in groups for shard in group},
         )
 
     def publish_model(self, name: str, manifest: Manifest) -> None:
@@ -186,15 +192,22 @@ class RunFolder:
         """Take away a result that no longer holds. Its stage keeps the original; a user's files stay."""
         place = self.root / RESULTS[name]
         if published := (place / _PUBLISHED).read_json():
-            for file in [*published, "recipe.json", "README.md", _PUBLISHED]:
+            for file in [*published, "recipe.json", _PUBLISHED]:
                 (place / file).remove()
+            if may_replace(place / "README.md"):
+                (place / "README.md").remove()
         if place.is_file() or not place.names():
             place.remove()
 
-    def _publish(self, name: str, files: Mapping[str, tuple[Callable[[Location], None], str]]) -> None:
+    def _publish(
+        self,
+        name: str,
+        files: Mapping[str, tuple[Callable[[Location], None], str]],
+        same_as: Set[str] = frozenset(),
+    ) -> None:
         """Make a top-level folder hold these versions of these files, in place of our earlier ones.
 
-        Each file comes with the function that writes it.
+        Each file comes with the function that writes it. `same_as` are versions that hold the same rows.
         """
         folder = self.root / name
         folder.remove_partial_files()
@@ -204,7 +217,8 @@ class RunFolder:
             for file, (_, version) in files.items()
             if before.get(file) == version and file in present
         }
-        if before and before != {file: version for file, (_, version) in files.items()}:
+        wanted = {file: version for file, (_, version) in files.items()}
+        if before and before != wanted and set(before.values()) != same_as:
             for later in [*RESULTS][[*RESULTS].index(name) + 1 :]:
                 self.withdraw(later)
         # Until the copies are made, their names are on record without a version.
@@ -213,7 +227,7 @@ class RunFolder:
             (folder / file).remove()
         for file in files.keys() - kept.keys():
             files[file][0](folder / file)
-        (folder / _PUBLISHED).write_json({file: version for file, (_, version) in files.items()})
+        (folder / _PUBLISHED).write_json(wanted)
 
 
 class Unpublished(RunFolder):

@@ -89,7 +89,7 @@ def untrained(recipe: Recipe) -> Start:
 def reader(runner: Runner, name: str, start: Start, data: Manifest, schedule: Schedule) -> StoredModel:
     """Where some questions have no answer, a few rows are held out to choose the threshold for abstaining."""
     calibrates = data.rows >= _LEAST_TO_SPARE and runner.holds_unanswerable(data)
-    held_out = HeldOut(min(0.1, _HELD_OUT / data.rows)) if calibrates else None
+    held_out = HeldOut(min(0.1, _HELD_OUT / data.rows), by_source=True) if calibrates else None
     trained = runner.train(name, NewReader(start, runner.recipe.reader.windows), data, schedule, held_out)
     runner.folder.publish_model(name, trained)
     return runner.folder.model(trained)

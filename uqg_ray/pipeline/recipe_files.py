@@ -17,7 +17,7 @@ from uqg_ray.pipeline.recipe import Recipe
 Table = dict[str, Any]
 Settings = Mapping[str, Any] | Sequence[str]  # {"reader.training.epochs": 2} or ["reader.training.epochs=2"]
 
-_BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
+BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
 _ADAPTER = TypeAdapter(Recipe)
 
 
@@ -42,9 +42,9 @@ def as_table(recipe: Recipe) -> Table:
 
 def _layers(name: str, beside: Path, seen: tuple[Path, ...]) -> list[Table]:
     """A file's table, after those of the recipes that it extends."""
-    file = (_BUILT_IN.get(name) or beside / Path(name).expanduser()).resolve()
+    file = (BUILT_IN.get(name) or beside / Path(name).expanduser()).resolve()
     if not file.is_file():
-        raise UserError(f"unknown recipe {name}: it is not a file, nor one of {', '.join(_BUILT_IN)}")
+        raise UserError(f"unknown recipe {name}: it is not a file, nor one of {', '.join(BUILT_IN)}")
     if file in seen:
         raise UserError(f"the recipe {name} extends itself")
     try:
@@ -52,7 +52,7 @@ def _layers(name: str, beside: Path, seen: tuple[Path, ...]) -> list[Table]:
         table = dict(json.loads(text) if file.suffix == ".json" else tomllib.loads(text))
     except (OSError, TypeError, ValueError) as error:
         raise UserError(f"the recipe {name} cannot be read: {first_line(error)}") from error
-    base = table.pop("extends", None if name in _BUILT_IN else "quick")
+    base = table.pop("extends", None if name in BUILT_IN else "quick")
     earlier = _layers(str(base), file.parent, (*seen, file)) if base else []
     return [*earlier, with_absolute_paths(table, file.parent)]
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.datasets.shards import Shard, open_shard, read_batches, read_rows, write_shard
 from uqg_ray.distributed.attempts import make_shard
-from uqg_ray.distributed.resources import Node, Pool, actor_pool, training_pool
+from uqg_ray.distributed.resources import Node, Pool, actor_pool, check_room, training_pool
 from uqg_ray.distributed.work import Task, Training, Worker
 from uqg_ray.errors import UserError
 from uqg_ray.identity import digest
@@ -43,7 +43,10 @@ class Runner(contextlib.ExitStack):
         super().__init__()
         self.folder, self.root, self.recipe, self.shared = folder, folder.root, recipe, shared
         self.lease = Lease(folder.root)
-        self.made = 0  # shards and stages, so that a caller can tell whether it is getting anywhere
+        self.made = (
+            0  # shards, checkpoints and stages, so that a caller can tell whether it is getting anywhere
+        )
+        self._checkpoints = {0}  # the times of those that training has resumed from
 
     @cached_property
     def cluster(self) -> "Cluster":
@@ -54,8 +57,7 @@ class Runner(contextlib.ExitStack):
         self.enter_context(ray_session())
         self.folder.note("logs", str(log_folder()))
         cluster = Cluster()
-        actor_pool(self.recipe.resources, cluster.nodes(), 1, model=True, gpu_share=0.25)
-        training_pool(self.recipe.resources, cluster.nodes(), 1)
+        check_room(self.recipe.resources, cluster.nodes())
         cluster.check_sees([place for place in (self.lease.file, *self.shared) if place.exists()])
         return cluster
 
@@ -155,6 +157,9 @@ class Runner(contextlib.ExitStack):
             if not (record.exists() and (self.root / path / "model/config.json").exists()):
                 from uqg_ray.distributed.training import train
 
+                saved = (self.root / path / "checkpoint").changed_at()
+                self.made += saved not in self._checkpoints
+                self._checkpoints.add(saved)
                 job = Training(
                     learner=learner,
                     root=self.root,

@@ -102,6 +102,9 @@ class BidafReader(Reader):
     def embeddings(self) -> torch.nn.Module:
         return self.model.embedding.words
 
+    def _freeze(self, count: int) -> None:
+        """It has no pretrained layers to keep."""
+
     @cached_property
     def annotator(self) -> Annotator:
         return load_annotator(self.tagger)

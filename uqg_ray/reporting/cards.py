@@ -4,10 +4,8 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
-from uqg_ray.pipeline.folder import RunFolder
+from uqg_ray.pipeline.folder import CARD_MARK, RunFolder, may_replace
 from uqg_ray.reporting.page import TEMPLATES
-
-_MARK = "<!-- Written by uqg-ray. Remove this line to keep your own changes. -->"
 
 
 def write_cards(folder: RunFolder) -> None:
@@ -15,9 +13,9 @@ def write_cards(folder: RunFolder) -> None:
     stages, recipe = folder.finished(), folder.recipe() or {}
     for stage in stages.keys() & {"questions", "student", "reader", "finetuned"}:
         card = folder.root / ("README.md" if stage == "questions" else f"{stage}/README.md")
-        if not card.exists() or _MARK.encode() in card.read_bytes():
+        if may_replace(card):
             text = TEMPLATES.get_template("card.md").render(
-                mark=_MARK,
+                mark=CARD_MARK,
                 stage=stage,
                 rows=stages[stage].rows,
                 recipe=recipe,
@@ -41,6 +39,8 @@ def _sources(
         own["seeds"] == "lm" and not own["file"] for own in seeded
     )
     start = reader["bidaf"]["vectors"] if reader["architecture"] == "bidaf" else reader["model"]
+    # A model of ours that was fine-tuned lends its recipe, which names what it was built on.
+    origin = [start] * (not request.get("init") or request["init"].endswith(("/reader", "/finetuned")))
     sources = {
         "Text": (request["corpus"] or ["the sample that comes with uqg-ray"]) if "corpus" in request else [],
         "Answers found by": [recipe["annotator"]["model"]] * ("annotations" in done),
@@ -48,7 +48,7 @@ def _sources(
         "Questions from files": [recipe["questions"]["file"], *(own["file"] for own in seeded)],
         "Generators built on": [own["model"] for own in trained if not own["start_from"]],
         "Asked by the generator of": [request.get("model")],
-        "Reader built on": [request.get("init") or start] * (stage in ("reader", "finetuned")),
+        "Reader built on": [request.get("init"), *origin] * (stage in ("reader", "finetuned")),
         "Labelled questions": request.get("data") or request.get("labels", []) * (stage == "finetuned"),
     }
     return {
@@ -62,7 +62,8 @@ def _public(name: str) -> str:
     """A hub name in full. Of a path or a URI, which may hold a user's name or a key, only the last part."""
     if name.startswith("hf://") or not re.search(r"^[/~.]|://", name):
         return name
-    return PurePosixPath(name.partition("?")[0].rpartition("@")[2]).name
+    path = PurePosixPath(name.partition("?")[0].rpartition("@")[2])
+    return f"{path.parent.name}/{path.name}" if path.name in ("reader", "finetuned", "student") else path.name
 
 
 def _code(text: str) -> str:

@@ -12,6 +12,7 @@ from tokenizers.decoders import DecodeStream
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.errors import UserError
 from uqg_ray.pipeline.folder import Manifest, RunFolder
+from uqg_ray.pipeline.recipe_files import load_recipe
 from uqg_ray.reporting.baselines import baselines
 from uqg_ray.reporting.samples import ROWS, sample, spreads
 
@@ -42,6 +43,7 @@ def write_report(folder: RunFolder) -> str:
     page = TEMPLATES.get_template("report.html").render(
         name=PurePosixPath(root.path).name,
         request=folder.request,
+        recipe=load_recipe(folder.recipe() or {}),
         stages=stages,
         scores=dict(_scores(folder, stages)),
         curves={

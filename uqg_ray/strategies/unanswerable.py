@@ -24,6 +24,7 @@ class UnanswerableSettings:
     share: float = 0.0  # of all the questions, about
     kinds: tuple[Kind, ...] = ("paragraph", "entity", "negation")
     negations: tuple[str, ...] = ("not", "never")
+    negative: tuple[str, ...] = ("cannot", "no", "t")  # these too make a question negative; "t" ends "didn't"
     opposites: tuple[str, ...] = field(default=tuple(_OPPOSITES.split()))
 
     def __post_init__(self) -> None:
@@ -92,7 +93,7 @@ def _swapped(question: str, answer: str, own: Paragraph, article: Sequence[Parag
 
 def _negated(question: str, context: str, settings: UnanswerableSettings, vocabulary: Words) -> Iterator[str]:
     """With a word's opposite, or with a negation. What is negative already is left alone."""
-    if any(holds(question, negation) for negation in settings.negations):
+    if any(holds(question, negation) for negation in (*settings.negations, *settings.negative)):
         return
     pairs = [pair.split("/") for pair in settings.opposites]
     opposites = {one: other for pair in pairs for one, other in (pair, pair[::-1])}

@@ -10,10 +10,11 @@ from typing import Any
 
 from pydantic import ConfigDict, NonNegativeInt, TypeAdapter, ValidationError
 
+from uqg_ray.datasets.public import PUBLIC_SETS
 from uqg_ray.errors import UserError, first_line
 from uqg_ray.identity import digest
 from uqg_ray.pipeline.recipe import Recipe
-from uqg_ray.pipeline.recipe_files import Table, load_recipe, with_absolute_paths
+from uqg_ray.pipeline.recipe_files import BUILT_IN, Table, load_recipe, with_absolute_paths
 
 Point = dict[str, Any]  # a value for each axis
 
@@ -65,6 +66,8 @@ class Sweep:
                 raise UserError(f"the grid's {name} must be a list of values")
         if unknown := [name for name in axes.get("variant", ()) if name not in self.variants]:
             raise UserError(f"the sweep has no variant {unknown[0]}")
+        if unknown := [name for each in self.questions for name in each.of | each.over if name not in axes]:
+            raise UserError(f"one of the sweep's questions names {unknown[0]}, which is not an axis")
         return axes
 
     def figure(self, metric: str, point: Point, name: str) -> float | None:
@@ -122,11 +125,14 @@ def load_sweep(name: str | os.PathLike[str]) -> Sweep:
         raise UserError(f"the sweep {name} cannot be read: {first_line(error)}") from error
 
     def beside(path: str) -> str:
-        is_path = path and "://" not in path and ((file.parent / path).exists() or "{" in path or "*" in path)
-        return str((file.parent / path).absolute()) if is_path else path
+        near = file.parent / path
+        exists = near.is_file() if path in (*BUILT_IN, *PUBLIC_SETS) else near.exists()
+        return str(near.absolute()) if path and "://" not in path and (exists or {*"{*"} & {*path}) else path
 
     paths: Table = {key: [*map(beside, getattr(sweep, key))] for key in ("corpus", "labels", "eval")}
-    return replace(sweep, recipe=beside(sweep.recipe), **paths)
+    questions = [replace(each, of=dotted(each.of), over=dotted(each.over)) for each in sweep.questions]
+    published = [replace(each, when=dotted(each.when)) for each in sweep.published]
+    return replace(sweep, recipe=beside(sweep.recipe), questions=questions, published=published, **paths)
 
 
 def trials_of(sweep: Sweep, base: Table) -> list[Trial]:

@@ -10,6 +10,8 @@ from uqg_ray.datasets.schemas import Row
 from uqg_ray.errors import UserError
 from uqg_ray.identity import digest, text_digest
 from uqg_ray.sweeps.design import Sweep, Trial
+from uqg_ray.sweeps.statistics import LEAST_DOCUMENTS
+from uqg_ray.words import words
 
 HELD_OUT = "held-out labels"
 _log = logging.getLogger("uqg_ray")
@@ -54,6 +56,11 @@ class Labelled:
         }
 
     @cached_property
+    def documents(self) -> dict[str, dict[str, str]]:
+        """By set and context, what the bootstrap draws."""
+        return {name: documents_of(rows, LEAST_DOCUMENTS) for name, rows in self.protected.items()}
+
+    @cached_property
     def _samples(self) -> dict[str, list[Row]]:
         return {
             name: _sample(rows, self.sweep.eval_sample or len(rows), "eval")
@@ -75,12 +82,9 @@ class Labelled:
     def _folds(self) -> dict[str, int]:
         """Each paragraph's fold. Whole documents, the largest first, each join the smallest fold."""
         rows, folds = self.protected[HELD_OUT], self.sweep.folds
-        documents = {row["context"]: document_of(row) for row in rows}
-        if len(set(documents.values())) < folds:
-            _log.warning(
-                "the labels come from fewer than %d documents, so folds are made by paragraph", folds
-            )
-            documents = {context: context for context in documents}
+        documents = documents_of(rows, folds)
+        if len({_key(row["title"] or row["context"]) for row in rows}) < folds:
+            _log.warning("the labels come from under %d documents, so folds are made by paragraph", folds)
         sizes = Counter(documents[row["context"]] for row in rows)
         if folds < 2 or len(sizes) < folds:
             raise UserError(
@@ -93,8 +97,16 @@ class Labelled:
         return {context: chosen[document] for context, document in documents.items()}
 
 
-def document_of(row: Row) -> str:
-    return row["title"] or row["context"]
+def documents_of(rows: Sequence[Row], least: int) -> dict[str, str]:
+    """For each context its title or, without one or with fewer than `least` of them, its own words."""
+    paragraphs = {context: _key(context) for context in {row["context"] for row in rows}}
+    titles = {paragraphs[row["context"]]: _key(row["title"]) for row in rows}
+    documents = {context: titles[key] or key for context, key in paragraphs.items()}
+    return documents if len(set(documents.values())) >= least else paragraphs
+
+
+def _key(text: str) -> str:
+    return " ".join(words(text))
 
 
 def _filled(path: str, values: dict[str, str]) -> str:

@@ -3,9 +3,11 @@
 import csv
 import io
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
@@ -43,7 +45,7 @@ class Cell:
             if all(self.eval in outcome.answers for outcome in own)
         }
 
-    @property
+    @cached_property
     def f1(self) -> Estimate | None:
         return estimate(repeats) if (repeats := self.repeats) else None
 
@@ -69,7 +71,7 @@ def tidy_rows(sweep: Sweep, outcomes: Sequence[Outcome], sets: Sequence[str]) ->
                 {"trial": outcome.trial.id, **point, "eval": name, "status": status}
                 | {metric: scores.get(metric) for metric in _METRICS}
                 | {f"published_{metric}": sweep.figure(metric, point, name) for metric in _METRICS[:2]}
-                | {"labels_used": outcome.labels, "error": outcome.error}
+                | {"labels_used": outcome.labels, "questions_made": outcome.questions, "error": outcome.error}
             )
     return rows
 
@@ -84,7 +86,7 @@ def write_tables(root: Location, rows: Sequence[Row]) -> None:
     with (root / "results.parquet").writing() as file:
         pq.write_table(pa.table(columns), file)
     text = io.StringIO()
-    lines = [columns, *zip(*columns.values(), strict=True)]
+    lines = [list(columns), *(row.values() for row in rows)]
     csv.writer(text).writerows(
         [protect(cell) if isinstance(cell, str) else cell for cell in line] for line in lines
     )
@@ -117,16 +119,19 @@ def summary(sweep: Sweep, cells: Sequence[Cell], found: Sequence[Row]) -> str:
         name for name in dict.fromkeys(n for row in rows for n in row) if any(row.get(name) for row in rows)
     ]
     table = [names, ["---"] * len(names), *([row.get(name, "") for name in names] for row in rows)]
-    notes = [
-        "- {question} **{verdict}**: {mean:+.1f} F1, from {low:+.1f} to {high:+.1f} ({where})".format(**each)
-        for each in found
-    ]
+    note = "- {0} **{verdict}**: {mean:+.1f} F1, from {low:+.1f} to {high:+.1f} ({1})"
+    notes = [note.format(_plain(each["question"]), _plain(each["where"]), **each) for each in found]
     failures = {str(o.trial): o.error for cell in cells for o in cell.outcomes if o.status == "failed"}
-    notes += [f"- Failed: {trial}: {error}" for trial, error in failures.items()]
+    notes += [f"- Failed: {_plain(trial)}: {_plain(error)}" for trial, error in failures.items()]
     if sweep.eval_sample:
         notes.append(f"- Each evaluation set is cut to a fixed sample of {sweep.eval_sample:,} questions.")
-    lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in table]
+    lines = ["| " + " | ".join(map(_plain, line)) + " |" for line in table]
     return "\n\n".join(filter(None, [sweep.about, "\n".join(lines), "\n".join(notes)])) + "\n"
+
+
+def _plain(text: str) -> str:
+    """On one line, and with nothing that Markdown would take for a tag, a link or a table's edge."""
+    return re.sub(r"[\\|<`*]|\](?=\()", r"\\\g<0>", " ".join(text.split()))
 
 
 def _summary_row(sweep: Sweep, cell: Cell) -> dict[str, str]:
@@ -139,6 +144,8 @@ def _summary_row(sweep: Sweep, cell: Cell) -> dict[str, str]:
         if "NoAns_total" in scores[0]:
             row["Always abstaining"] = f"{100 * scores[0]['NoAns_total'] / scores[0]['total']:.2f}"
         row["Repeats"] = str(len(scores))
+        made = [outcome.questions for outcome in cell.outcomes if outcome.questions]
+        row["Questions made"] = f"{fmean(made):,.0f}" if made else ""
     else:
         row["F1"] = "failed" if any(outcome.status == "failed" for outcome in cell.outcomes) else "not run"
     for title, metric in (("Published F1", "f1"), ("Published EM", "exact_match")):

@@ -12,7 +12,7 @@ from uqg_ray.qa.metrics import f1_of
 Repeats = Mapping[str, Sequence[Row]]  # for each seed, its answers to the same questions
 
 _DRAWS = 2000
-_LEAST_DOCUMENTS = 5  # with fewer, a bootstrap's interval means nothing
+LEAST_DOCUMENTS = 5  # with fewer, a bootstrap's interval means nothing
 _SLIGHT = 2.0  # points of F1
 
 
@@ -37,12 +37,19 @@ def estimate(scored: Repeats, less: Repeats | None = None) -> Estimate:
     rng, counts = np.random.default_rng(0), np.array([*sizes.values()])
     by_seed, by_document = (rng.multinomial(n, np.ones(n) / n, _DRAWS) for n in sums.shape)
     means = (by_seed @ sums * by_document).sum(1) / len(seeds) / (by_document @ counts)
-    low, high = np.percentile(means, [2.5, 97.5])
-    return Estimate(float(sums.mean(0).sum() / counts.sum()), float(low), float(high), len(sizes))
+    mean = float(sums.mean(0).sum() / counts.sum())
+    low, high = mean + (np.percentile(means, [2.5, 97.5]) - mean) * _widening(len(sizes))
+    return Estimate(mean, float(low), float(high), len(sizes))
+
+
+def _widening(documents: int) -> float:
+    """A bootstrap of few documents is too narrow, by about Student's t over z, and by Bessel's correction."""
+    free = max(1, documents - 1)
+    return (1 + 1.21 / free + 1.44 / free**2 + 1.3 / free**3) * (documents / free) ** 0.5
 
 
 def verdict(gain: Estimate) -> str:
-    if gain.documents >= _LEAST_DOCUMENTS:
+    if gain.documents >= LEAST_DOCUMENTS:
         if gain.low > 0:
             return "yes"
         if gain.high < 0:

@@ -21,7 +21,7 @@ from uqg_ray.pipeline.folder import Manifest, StoredModel, Unpublished
 from uqg_ray.pipeline.recipe import Recipe
 from uqg_ray.pipeline.runner import Runner
 from uqg_ray.sweeps.design import Trial
-from uqg_ray.sweeps.labelled import Labelled, document_of
+from uqg_ray.sweeps.labelled import Labelled
 
 if TYPE_CHECKING:
     from uqg_ray.distributed.cluster import Cluster
@@ -35,6 +35,7 @@ class Outcome:
     status: str  # done, failed or not run
     error: str = ""
     labels: int = 0  # that it learnt from
+    questions: int | None = None  # synthetic ones that it made
     answers: dict[str, list[Row]] = field(default_factory=dict)  # by set: id, prediction, golds and document
 
 
@@ -48,7 +49,7 @@ class Trials:
 
     def run(self, trials: Sequence[Trial]) -> Iterator[Outcome]:
         """The first has the whole cluster, since it makes most of what the others share."""
-        trials = sorted(trials, key=lambda trial: not trial.pretrain)
+        trials = sorted(trials, key=lambda trial: (not trial.pretrain, trial.outside))
         if not self.pretrained and trials[0].pretrain:
             yield self._outcome(trials.pop(0), None)
         if not trials:
@@ -73,7 +74,7 @@ class Trials:
             _log.debug("%s failed", trial, exc_info=True)
             return Outcome(trial, "failed", first_line(error))
 
-    def _carry_out(self, trial: Trial, runner: Runner) -> Outcome:
+    def _carry_out(self, trial: Trial, runner: "_TrialRunner") -> Outcome:
         runner.recipe = trial.recipe
         model: Any = self._label_free(runner) if trial.pretrain else reader_stages.untrained(trial.recipe)
         if labels := self.labelled.for_training(trial):
@@ -82,11 +83,15 @@ class Trials:
             model = reader_stages.reader(runner, "finetuned", model, data, trial.recipe.reader.finetuning)
         asked = self.labelled.for_scoring(trial)
         gold = {name: self._stored(runner, "gold", rows) for name, rows in asked.items()}
+        documents = self.labelled.documents
         answers = {
-            name: [said | {"document": document_of(row)} for said, row in zip(rows, asked[name], strict=True)]
+            name: [
+                said | {"document": documents[name][row["context"]]}
+                for said, row in zip(rows, asked[name], strict=True)
+            ]
             for name, rows in reader_stages.predictions(runner, model.digest[:10], model, gold).items()
         }
-        return Outcome(trial, "done", labels=len(labels), answers=answers)
+        return Outcome(trial, "done", labels=len(labels), questions=runner.questions, answers=answers)
 
     def _label_free(self, runner: Runner) -> StoredModel:
         if self.pretrained:
@@ -109,6 +114,7 @@ class _TrialRunner(Runner):
     """Keeps a manifest for each fingerprint, and waits for whichever trial is making what it needs."""
 
     skipping_level = logging.DEBUG
+    questions: int | None = None
 
     def __init__(self, trials: Trials, recipe: Recipe, share: Node | None) -> None:
         super().__init__(Unpublished(trials.runner.folder), recipe)
@@ -135,7 +141,10 @@ class _TrialRunner(Runner):
         self, name: str, depends_on: object, build: Callable[[str], Manifest], hint: str = ""
     ) -> Manifest:
         with self.trials.locks[name, digest(depends_on)]:
-            return super().stage(name, depends_on, build, hint)
+            made = super().stage(name, depends_on, build, hint)
+        if name == "questions":
+            self.questions = made.rows
+        return made
 
     def _shards(self, name: str, worker: Worker, tasks: list[Task]) -> Generator[Shard, None, None]:
         with self.trials.locks[name]:  # stages that differ, as in their limits, may still share shards

@@ -69,6 +69,11 @@ class Asker(Worker):
     def schema(self) -> pa.Schema:
         return QUESTIONS if self.final else SEEDS
 
+    def units(self, items: list[Row]) -> list[list[Row]]:
+        return (
+            list(articles(items)) if self.needs_articles or self.unanswerable.share else super().units(items)
+        )
+
     def ask(self, cases: list[Case], dropped: Counter[str]) -> Iterable[Row]:
         raise NotImplementedError
 

@@ -1,5 +1,6 @@
 """How a training worker builds its learner. These are dataclasses, so that they count in a fingerprint."""
 
+import re
 from dataclasses import dataclass
 
 from uqg_ray.corpus.annotators import AnnotatorSettings
@@ -85,6 +86,8 @@ class HeldOut:
     """Whole contexts are held out, so that no passage is on both sides."""
 
     share: float
+    by_source: bool = added(False)  # a synthetic row's context may be cropped, but its id names the whole
 
     def __call__(self, row: Row) -> bool:
-        return seeded(row["context"]).random() < self.share
+        source = re.match("[0-9a-f]{24}(?=-)", row["id"]) if self.by_source else None
+        return seeded(source[0] if source else row["context"]).random() < self.share

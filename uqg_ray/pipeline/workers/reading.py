@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from uqg_ray.corpus.annotators import Annotator, AnnotatorSettings, load_annotator
 from uqg_ray.corpus.contexts import BrokenFile, CorpusSettings, read_contexts
 from uqg_ray.corpus.sources import Source
+from uqg_ray.datasets.files import is_remote, locate
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.distributed.work import Worker
 from uqg_ray.errors import UserError
@@ -63,26 +64,43 @@ class Read(Worker):
     def map(self, files: list[Source], dropped: Counter[str]) -> Iterator[Row]:
         return islice(self._contexts(files, dropped), self.first or None)
 
+    def lose(self, unit: list[Source]) -> None:
+        raise UserError(f"workers keep dying while they read {unit[0].name}; run it again, or leave that out")
+
     def _contexts(self, files: list[Source], dropped: Counter[str]) -> Iterator[Row]:
         for file in files:
-            # Damage may show late in a file, so its contexts wait on disk until it has been read through.
-            with tempfile.SpooledTemporaryFile(_GROUP_BYTES) as spool:
-                own: Counter[str] = Counter()
+            try:
                 try:
-                    for context in islice(read_contexts(file, self.settings, own), self.first or None):
-                        pickle.dump(vars(context), spool)
-                except BrokenFile as error:
-                    if isinstance(error.__cause__, FileNotFoundError):
-                        raise UserError(
-                            f"a worker cannot see {file.uri}; every node must reach the corpus"
-                        ) from None
-                    dropped[f"{BROKEN}{error}"] += 1
-                    continue
-                dropped.update(own)
-                end = spool.tell()
-                spool.seek(0)
-                while spool.tell() < end:
-                    yield pickle.load(spool)
+                    yield from self._whole(file, dropped)
+                except BrokenFile:
+                    if not is_remote(file.uri):
+                        raise
+                    filesystem, path = locate(file.uri)
+                    filesystem.open(
+                        path, "rb"
+                    ).close()  # raises while the storage is at fault, and not the file
+                    yield from self._whole(file, dropped)
+            except BrokenFile as error:
+                dropped[f"{BROKEN}{error}"] += 1
+
+    def _whole(self, file: Source, dropped: Counter[str]) -> Iterator[Row]:
+        """Damage may show late in a file, so its contexts wait on disk until it has been read through."""
+        with tempfile.SpooledTemporaryFile(_GROUP_BYTES) as spool:
+            own: Counter[str] = Counter()
+            try:
+                for context in islice(read_contexts(file, self.settings, own), self.first or None):
+                    pickle.dump(vars(context), spool)
+            except BrokenFile as error:
+                if isinstance(error.__cause__, FileNotFoundError):
+                    raise UserError(
+                        f"a worker cannot see {file.uri}; every node must reach the corpus"
+                    ) from None
+                raise
+            dropped.update(own)
+            end = spool.tell()
+            spool.seek(0)
+            while spool.tell() < end:
+                yield pickle.load(spool)
 
 
 @dataclass(frozen=True)
