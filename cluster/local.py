@@ -34,7 +34,8 @@ class LocalCluster:
         self.address = f"http://127.0.0.1:{self.port}"
 
     def add_node(self, cpus: int = 1, gpus: int = 0) -> Any:
-        (own := self.scratch / str(len(self.nodes))).mkdir()
+        own = self.scratch / str(len(self.nodes))
+        (own / "ray").mkdir(parents=True)  # Ray notes the cluster's address there
         head = {} if self.nodes else {"include_dashboard": True, "dashboard_port": self.port}
         places = {
             "HOME": self.home,

@@ -46,20 +46,22 @@ def _wordpiece(kind):
     return kind(vocab={token: i for i, token in enumerate(dict.fromkeys(tokens))}, model_max_length=512)
 
 
-def _bpe(kind, folder, special):
+def _bpe(kind, folder, special, more=()):
     trainer = ByteLevelBPETokenizer()
     texts = [*PARAGRAPHS, *(f" {row['question']} A: Q:" for row in toy_rows()), f" {WH} {WH.title()} *"]
-    trainer.train_from_iterator(texts, 700, min_frequency=1, special_tokens=special, show_progress=False)
+    trainer.train_from_iterator(
+        [*texts, *more], 700, min_frequency=1, special_tokens=special, show_progress=False
+    )
     folder.mkdir(parents=True, exist_ok=True)
     trainer.save_model(str(folder))
     return kind.from_pretrained(folder, model_max_length=512)
 
 
-def build_encoder(family, folder):
+def build_encoder(family, folder, more_texts=()):
     """A random masked language model. Its weights are large enough that every input matters."""
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "initializer_range": 0.2}
     if family == "roberta":
-        tokenizer = _bpe(hf.RobertaTokenizer, folder, ["<s>", "<pad>", "</s>", "<unk>", "<mask>"])
+        tokenizer = _bpe(hf.RobertaTokenizer, folder, ["<s>", "<pad>", "</s>", "<unk>", "<mask>"], more_texts)
         config = hf.RobertaConfig(
             intermediate_size=64, max_position_embeddings=514, type_vocab_size=1, **sizes
         )

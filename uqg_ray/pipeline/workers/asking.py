@@ -130,6 +130,8 @@ class Asker(Worker):
     def _fault(self, row: Row) -> str | None:
         if len(words(row["question"])) < _MIN_WORDS:
             return "too short"
+        if "\ufffd" in row["question"]:  # byte-level tokens can spell half a letter
+            return "broken character"
         if holds(row["question"], row["answers"]["text"][0]):
             return "answer inside its question"
         return "score below min_score" if row["score"] < self.min_score else None
