@@ -68,11 +68,19 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
     def command(
-        name: str, about: str, show: Callable[[Any], int | None], *, recipe: bool = False
+        name: str,
+        about: str,
+        show: Callable[[Any], int | None] = print,
+        *,
+        recipe: bool = False,
+        runs: Callable[..., None] | None = None,
     ) -> Callable[..., Any]:
-        """Options that are not given are left out, so that the Python function's defaults hold."""
+        """It shows the result of the function of its name, unless `runs` does all the work.
+
+        Options that are not given are left out, so that the function's defaults hold.
+        """
         own = commands.add_parser(name, help=about, description=about, argument_default=argparse.SUPPRESS)
-        own.set_defaults(command=lambda **options: show(getattr(uqg_ray, name)(**options)))
+        own.set_defaults(command=runs or (lambda **options: show(getattr(uqg_ray, name)(**options))))
         if recipe:
             own.add_argument(
                 "--recipe", metavar="NAME_OR_FILE", help="quick, cpu, paper, cluster, bidaf or a TOML file"
@@ -134,12 +142,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--outside", metavar="FILE", help="somebody else's questions, for trials that compare with them")
     add("--grid", action="append", metavar="KEY=[VALUES]", help="add or replace one axis")
 
-    add = command("status", "stages, rows, rate, time left and dropped rows", print)
-    commands.choices["status"].set_defaults(command=_status)
+    add = command("status", "stages, rows, rate, time left and dropped rows", runs=_status)
     add("run", metavar="RUN")
     add("--json", action="store_true", dest="as_json", help="print JSON in place of a table")
 
-    command("report", "write a run's report.html", print)("run", metavar="RUN")
+    command("report", "write a run's report.html")("run", metavar="RUN")
 
     add = command(
         "smoke", "prove a cluster on a tiny run, and estimate the real one", _show_json, recipe=True
@@ -154,8 +161,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command("fetch", "download a recipe's models, so that the run can be offline", _show_json, recipe=True)
 
-    add = command("contexts", "print the contexts as they will be read, as JSON Lines", print)
-    commands.choices["contexts"].set_defaults(command=_contexts)
+    add = command("contexts", "print the contexts as they will be read, as JSON Lines", runs=_contexts)
     add("paths", nargs="+", metavar="PATH", help="files, folders or URIs")
     for key, about in _READING.items():
         add(f"--{key}", metavar="NAME", help=about)
@@ -167,8 +173,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--min-score", type=float, metavar="SCORE", help="keep only questions that score at least this")
     add("--encoding", help="of SOURCE (default: utf-8)")
 
-    add = command("bench", "questions a second on this machine, beside the peers", print)
-    commands.choices["bench"].set_defaults(command=_bench)
+    add = command("bench", "questions a second on this machine, beside the peers", runs=_bench)
     add("--corpus", **_MANY, metavar="PATH", help="the paragraphs to time on (default: the bundled sample)")
     add("--model", metavar="RUN", help="also time `generate` as a whole, with this run's student")
     add("--random-weights", action="store_true", help="download nothing")

@@ -16,7 +16,7 @@ import uqg_ray
 from cluster.local import local_cluster
 from tests.processes import as_options, ended, start, submit, wait_for
 from tests.toy_annotators import toy_paragraphs
-from tests.toy_runs import TOY_PROMPTS, published, write_lines
+from tests.toy_runs import published, write_lines
 from uqg_ray.storage import Location
 
 pytestmark = pytest.mark.slow
@@ -160,7 +160,9 @@ def test_a_folder_that_other_nodes_cannot_see_is_refused_before_any_work(files, 
 
 
 def test_the_smoke_job_runs_every_stage_and_estimates_the_real_run(tiny, tmp_path):
-    settings = tiny("roberta") | TOY_PROMPTS | {"lm.filter": "off", "lm.min_shared_words": 0}
+    settings = tiny("roberta") | {
+        "assistants.lm.seeds": "copy"
+    }  # the toy language model can't read the sample
     lines = [f"{key} = {_toml(value)}" for key, value in settings.items()]
     (tmp_path / "recipe.toml").write_text(
         "\n".join(['extends = "cluster"', "annotator.parse = false", *lines])

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from uqg_ray.commands.places import Place
 from uqg_ray.corpus.documents import read_documents
 from uqg_ray.corpus.documents.records import Columns
-from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.corpus.sentences import around, split_sentences
 from uqg_ray.datasets.files import open_text, reading, suffixes
 from uqg_ray.datasets.limits import check_size
 from uqg_ray.errors import UserError
@@ -64,14 +64,14 @@ def ask(
 
     start, end = in_text(found.start), in_text(found.start + len(found.text))
     near = max(0, start - 2000)
-    around = [(near + a, near + b) for a, b in split_sentences(text[near : end + 2000])]
-    touched = [at for first, last in around if first < end and start < last for at in (first, last)]
+    nearby = text[near : end + 2000]
+    first, last = around(split_sentences(nearby), start - near, end - near)
     return {
         "answer": text[start:end],
         "start": start,
         "end": end,
         "confidence": found.probability,
-        "sentence": " ".join(text[touched[0] : touched[-1]].split()),
+        "sentence": " ".join(nearby[first:last].split()),
     }
 
 

@@ -18,6 +18,7 @@ from uqg_ray.corpus.candidates import (
 from uqg_ray.corpus.constituents import Constituent, constituents
 from uqg_ray.corpus.english import Words
 from uqg_ray.corpus.grammar import Grammar
+from uqg_ray.corpus.sentences import around
 from uqg_ray.corpus.tree import parse
 from uqg_ray.corpus.wh import WH_RULES, WhRule, wh_phrases
 from uqg_ray.identity import added, seeded
@@ -144,12 +145,7 @@ def given_answer(
         if 2 * (min(end, e.end) - max(start, e.start)) > end - start
     )
     label = next((entity.label for entity in entities), "NP")
-    touched = [
-        start,
-        end,
-        *(at for a, b, _ in annotation.sentences if a < end and start < b for at in (a, b)),
-    ]
-    first, last = min(touched), max(touched)
+    first, last = around(annotation.sentences, start, end)
     phrases = wh_phrases(settings.wh, label, context[first:start], context[start:end], context[end:last])
     phrases = phrases or next(rule.phrases for rule in reversed(settings.wh) if rule.phrases)
     return _answer(context_id, context, Span(start, end, label), phrases, (first, last), "", seed)

@@ -1,7 +1,9 @@
 """Sentence boundaries by rule: fast, and the same with any annotator or none."""
 
 import re
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import Any
 
 from uqg_ray.words import words
 
@@ -40,6 +42,12 @@ def split_sentences(text: str) -> list[tuple[int, int]]:
         if piece.strip():
             spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
     return spans
+
+
+def around(sentences: Iterable[Sequence[Any]], start: int, end: int) -> tuple[int, int]:
+    """The span, widened to the sentences that it touches."""
+    touched = [at for first, last, *_ in sentences if first < end and start < last for at in (first, last)]
+    return min([start, *touched]), max([end, *touched])
 
 
 def closest_sentence(question: str, text: str) -> tuple[int, int]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from uqg_ray.corpus.annotators import fetch_annotator
 from uqg_ray.corpus.contexts import check_broken
-from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.corpus.sentences import around, split_sentences
 from uqg_ray.corpus.sources import Source, find_sources
 from uqg_ray.datasets.files import reading
 from uqg_ray.datasets.qa_files import qa_files, read_examples, read_gold
@@ -122,12 +122,8 @@ def _sentence(row: Row) -> Row:
     """The bounds of the sentences that the answer touches."""
     start = row["answers"]["answer_start"][0]
     end = start + len(row["answers"]["text"][0])
-    bounds = [
-        start,
-        end,
-        *(at for span in split_sentences(row["context"]) if span[0] < end and start < span[1] for at in span),
-    ]
-    return {"sentence_start": min(bounds), "sentence_end": max(bounds)}
+    first, last = around(split_sentences(row["context"]), start, end)
+    return {"sentence_start": first, "sentence_end": last}
 
 
 def _stored(

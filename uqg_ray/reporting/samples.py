@@ -26,7 +26,9 @@ def spreads(samples: Mapping[str, list[Row]]) -> dict[str, dict[str, dict[str, f
     """By measure, by its value and by stage, the share of the questions."""
     measures = {
         "Opening word": lambda row: (
-            "(a blank)" if "___" in row["question"] else [*words(row["question"]), ""][0]
+            "(a cloze)"
+            if row["strategy"] == "intro-cloze" and row["question"][-1] not in "?？"
+            else [*words(row["question"]), ""][0]
         ),
         "Answer type": lambda row: row["type"],
         "Words in the question": lambda row: _band(len(row["question"].split()), (1, 6, 9, 12, 16)),
