@@ -48,6 +48,8 @@ def bench(
 
     With `model`, a run, it also times `generate` as a whole, and gives the scores of that run's reader.
     """
+    for name in () if random_weights else real_models().values():
+        model_folder(name)  # a download that fails should do so before any timing
     comparisons, scores = [], {}
     if model:
         from uqg_ray.benchmark.whole import generate_as_a_whole, reader_scores
