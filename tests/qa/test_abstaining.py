@@ -35,7 +35,9 @@ def test_a_reader_abstains_only_while_its_last_training_had_unanswerable_questio
     torch.manual_seed(0)
     reader = load_reader(Path(encoder()), WindowSettings())
     fit(reader, rows, Schedule(min_steps=80, learning_rate=5e-3, train_embeddings=True))
-    assert reader.finish(rows, rows)["held_out_rows"] == 8
+    assert reader.finish(rows, answerable * 9 + rows[-1:])["no_answer_threshold"] == 0
+    assert reader.finish(rows, rows * 3)["held_out_rows"] == 24
+    assert reader.threshold != 0
     reader.save(tmp_path)
     reader = load_reader(tmp_path, WindowSettings(), trained=True)
     assert reader.answer(rows) == [row["answers"]["text"][0] for row in answerable] + [""] * 4

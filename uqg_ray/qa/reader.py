@@ -19,6 +19,7 @@ from uqg_ray.qa.windows import Window, WindowSettings
 _CPU_TOKENS = 1024  # in one pass
 _GPU_TOKENS = 1 << 16
 _CALIBRATION_ROWS = 2000
+_LEAST_OF_A_KIND = 10  # or a stray unanswerable label could make the reader abstain from everything
 
 
 class Reader(Learner):
@@ -72,7 +73,9 @@ class Reader(Learner):
             self.threshold = None
             return {}
         sample = list(islice(held_out, _CALIBRATION_ROWS))
-        self.threshold = best_threshold(self.read(sample), [row["answers"]["text"] for row in sample])
+        golds = [row["answers"]["text"] for row in sample]
+        enough = _LEAST_OF_A_KIND <= sum(map(bool, golds)) <= len(golds) - _LEAST_OF_A_KIND
+        self.threshold = best_threshold(self.read(sample), golds) if enough else 0.0
         return {"no_answer_threshold": self.threshold, "held_out_rows": len(sample)}
 
     def abstains(self, found: Found) -> bool:
