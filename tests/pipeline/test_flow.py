@@ -71,7 +71,8 @@ def test_the_cluster_recipe_runs_through(run, files):
     assert PARAGRAPHS[0] not in learnt_from
     assert stages.manifest("reader-data").dropped["paragraph is in an evaluation file"] > 0
     checked = list(read_rows(stages.root, stages.manifest("round-trip").shards))
-    assert stages.manifest("reader").rows == sum(row["round_trip"] >= 0.02 for row in checked) < len(checked)
+    passed = sum(row["round_trip"] >= 0.02 for row in checked)
+    assert stages.manifest("reader").rows - stages.manifest("reader-seeds").rows == passed < len(checked)
 
 
 def test_the_same_run_again_redoes_nothing_even_after_a_move(run, tmp_path, capsys):

@@ -16,8 +16,9 @@ def refusal(tmp_path, monkeypatch, capsys, files, encoder):
 
     def refusal(command):
         before = sorted(tmp_path.rglob("*"))
+        words = shlex.split(command.format(**files, bert=encoder(), roberta=encoder("roberta")))
         capsys.readouterr()
-        assert main(shlex.split(command.format(**files, bert=encoder(), roberta=encoder("roberta")))) == 2
+        assert main(words) == 2
         printed = capsys.readouterr()
         assert (printed.out, sorted(tmp_path.rglob("*"))) == ("", before)
         [line] = printed.err.splitlines()
@@ -66,7 +67,12 @@ def refusal(tmp_path, monkeypatch, capsys, files, encoder):
         ("sweep own-labels --out run", "give --labels"),
         ("sweep own-labels --out run --labels {labels} --grid seeed=[1,2]", "did you mean seed?"),
         ("sweep own-labels --out run --labels {labels} --grid seed=1", "must be a list"),
-        ("sweep figure-5 --out run --labels {labels} --eval {gold}", "asks for 128 labels"),
+        ("sweep figure-5 --out run --corpus {corpus} --labels {labels} --eval {gold}", "asks for 128 labels"),
+        ("sweep own-labels --out run --labels {labels}", "give --corpus"),
+        (
+            "sweep own-labels --out run --labels {labels} --recipe quick --model {bert}",
+            "may have seen the labels",
+        ),
         ("evaluate {gold}", "either a model or predictions"),
         ("evaluate {gold} --model {bert}", "not a trained reader"),
         ("evaluate nowhere.json --model {bert}", "nowhere.json: no such file"),
