@@ -25,7 +25,7 @@ class Cues:
     the: str = "the"
     that: str = "that"
     between: str = "between"
-    examples: str = "such as|including"
+    examples: str = r"\w such as|including"
     owners: str = r"an?|his|her|its|their|\w['’]s"
     possessive: str = "['’]s"
     speaker: str = "I"  # capitalised, and yet no name

@@ -43,9 +43,7 @@ class Runner(contextlib.ExitStack):
         super().__init__()
         self.folder, self.root, self.recipe, self.shared = folder, folder.root, recipe, shared
         self.lease = Lease(folder.root)
-        self.made = (
-            0  # shards, checkpoints and stages, so that a caller can tell whether it is getting anywhere
-        )
+        self.made = 0  # shards, checkpoints and stages: whether the run is getting anywhere
         self._checkpoints = {0}  # the times of those that training has resumed from
 
     @cached_property

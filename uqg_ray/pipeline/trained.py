@@ -61,7 +61,6 @@ def find_reader(place: str | os.PathLike[str]) -> StoredModel | None:
 def open_reader(model: str) -> Reader:
     """Ready to answer in this process, with the windows and precision that it was made with."""
     folder = stored.on_disk() if (stored := find_reader(model)) else model_folder(model)
-    recipe = load_recipe(
-        ((stored.location if stored else Location.of(folder)) / "recipe.json").read_json() or "quick"
-    )
+    source = stored.location if stored else Location.of(folder)
+    recipe = load_recipe((source / "recipe.json").read_json() or "quick")
     return load_reader(folder, recipe.reader.windows, trained=True).for_answering(recipe.precision)

@@ -127,7 +127,8 @@ def load_sweep(name: str | os.PathLike[str]) -> Sweep:
     def beside(path: str) -> str:
         near = file.parent / path
         exists = near.is_file() if path in (*BUILT_IN, *PUBLIC_SETS) else near.exists()
-        return str(near.absolute()) if path and "://" not in path and (exists or {*"{*"} & {*path}) else path
+        is_path = path and "://" not in path and (exists or "{" in path or "*" in path)
+        return str(near.absolute()) if is_path else path
 
     paths: Table = {key: [*map(beside, getattr(sweep, key))] for key in ("corpus", "labels", "eval")}
     questions = [replace(each, of=dotted(each.of), over=dotted(each.over)) for each in sweep.questions]
