@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from uqg_ray.corpus.annotators import Annotation, AnnotatorSettings, Span
-from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.corpus.sentences import Splitter
 
 FIRST_NAMES = ["Ada", "Bruno", "Clara", "Dmitri", "Elena", "Farid", "Greta", "Zoë"]
 LAST_NAMES = ["Brandt", "Costa", "Dunne", "Egan", "Falk", "Haas", "Ito", "Voss"]
@@ -242,6 +242,6 @@ def marked(text):
         context += plain + inside
         if label:
             spans.append(Span(len(context) - len(inside), len(context), label))
-    sentences = [Span(*sentence) for sentence in split_sentences(context)]
+    sentences = [Span(*sentence) for sentence in Splitter().split(context)]
     entities, phrases = [s for s in spans if s.label != "NP"], [s for s in spans if s.label == "NP"]
     return context, Annotation(sentences, entities, phrases)

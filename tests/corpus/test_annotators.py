@@ -12,6 +12,7 @@ from tests import toy_annotators as toys
 from uqg_ray.corpus.annotators import AnnotatorSettings, Link, Span, fetch_annotator, load_annotator
 from uqg_ray.corpus.annotators.chunks import noun_phrases
 from uqg_ray.corpus.annotators.relations import from_universal
+from uqg_ray.corpus.sentences import Splitter
 from uqg_ray.errors import UserError
 from uqg_ray.hub import model_version
 
@@ -64,13 +65,13 @@ def test_contract(annotator):
         places_alike = [e._replace(label="GPE") if e.label == "LOC" else e for e in found.entities]
         assert places_alike == true_entities(text)
         assert [span[:2] for span in found.sentences] == [m.span() for m in re.finditer(r"\w[^.]*\.", text)]
-        if annotator.settings.kind == "huggingface":
+        if annotator.adapter.settings.kind == "huggingface":
             assert found.tags == found.phrases == []
         else:
             assert labelled(text, found.tags) == [(w, toys.TAG_OF[w]) for w in re.findall(r"\w+|\.", text)]
             assert found.phrases == noun_phrases(found.tags)
-        has_parser = annotator.settings.kind == "stanza"  # the toy spaCy pipeline has none
-        assert found.links == (true_links(text) if has_parser and annotator.settings.parse else [])
+        has_parser = annotator.adapter.settings.kind == "stanza"  # the toy spaCy pipeline has none
+        assert found.links == (true_links(text) if has_parser and annotator.adapter.settings.parse else [])
     assert annotations[:4] == [annotator.annotate([text])[0] for text in texts[:4]]
     assert annotator.annotate([]) == []
 
@@ -152,7 +153,7 @@ def test_stanza_needs_its_parser_only_for_a_parse(models, tmp_path):
     for kind in ("lemma", "depparse"):
         shutil.rmtree(folder / "en" / kind)
     assert fetch_annotator(plain) == version
-    assert set(load_annotator(plain).pipeline.processors) == {"tokenize", "pos", "ner"}
+    assert set(load_annotator(plain).adapter.pipeline.processors) == {"tokenize", "pos", "ner"}
     with pytest.raises(UserError, match=r"lacks .*lemma, depparse"):
         fetch_annotator(parsing)
 
@@ -175,7 +176,7 @@ def test_stanza_words_without_offsets_leave_links_in_line_with_tags(models):
         word(6, ".", ".", "punct", 2, 15),
     ]
     second = [word(1, "Bo", "NNP", "nsubj", 2, 17), word(2, "left", "VBD", "root", 0, 20)]
-    adapter = load_annotator(dataclasses.replace(models["stanza"], parse=True))
+    adapter = load_annotator(dataclasses.replace(models["stanza"], parse=True)).adapter
     adapter.pipeline = SimpleNamespace(bulk_process=lambda _: [Document([first, second], text=text)])
     [found] = adapter.annotate([text])
     assert [word for word, _ in labelled(text, found.tags)] == ["Ada", "went", "mill", ".", "Bo", "left"]
@@ -192,7 +193,7 @@ def test_stanza_words_without_offsets_leave_links_in_line_with_tags(models):
 def test_spacy_links_skip_white_space(models):
     from spacy.tokens import Doc
 
-    adapter = load_annotator(dataclasses.replace(models["spacy"], parse=True))
+    adapter = load_annotator(dataclasses.replace(models["spacy"], parse=True)).adapter
     document = Doc(
         adapter.pipeline.vocab,
         words=["Ada", " ", "Left"],
@@ -211,7 +212,9 @@ def test_spacy_links_skip_white_space(models):
 
 def test_special_tokens_are_read_as_text(huggingface):
     text = "[SEP] Ada Voss moved to [MASK] Oslo."
-    assert huggingface.tokenizer(text).input_ids.count(huggingface.tokenizer.sep_token_id) == 1
+    assert (
+        huggingface.adapter.tokenizer(text).input_ids.count(huggingface.adapter.tokenizer.sep_token_id) == 1
+    )
     assert labelled(text, huggingface.annotate([text])[0].entities) == [
         ("Ada Voss", "PERSON"),
         ("Oslo", "LOC"),
@@ -256,3 +259,19 @@ def test_no_model_library_is_imported_until_needed():
     code = "import sys, uqg_ray.strategies.copy_type; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=Path(__file__).parents[2])
     assert {"torch", "transformers", "stanza", "spacy"}.isdisjoint(loaded.split())
+
+
+def test_a_parse_is_refused_for_a_language_whose_questions_it_would_garble(models, tmp_path):
+    folder = shutil.copytree(models["spacy"].model, tmp_path / "copy")
+    (folder / "meta.json").write_text('{"lang": "es"}')
+    spanish = AnnotatorSettings(kind="spacy", model=str(folder))
+    assert fetch_annotator(spanish)
+    for settings in (spanish, AnnotatorSettings(kind="stanza", language="es")):
+        with pytest.raises(UserError, match=r"is for 'es'; set annotator\.parse=false"):
+            fetch_annotator(dataclasses.replace(settings, parse=True))
+
+
+def test_an_annotator_without_sentences_of_its_own_follows_the_splitter(models):
+    text, splitter = "La Sra. Voss vino. ¿Cuándo?", Splitter(abbreviations="Sra", opening_marks="¿")
+    [found] = load_annotator(models["huggingface"], "fp32", splitter).annotate([text])
+    assert [words for words, _ in labelled(text, found.sentences)] == ["La Sra. Voss vino.", "¿Cuándo?"]

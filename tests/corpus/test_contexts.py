@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from tests.datasets.samples import write
 from uqg_ray.corpus.contexts import BrokenFile, CorpusSettings, check_broken, contexts, read_contexts
+from uqg_ray.corpus.sentences import Splitter
 from uqg_ray.corpus.sources import find_sources
 from uqg_ray.corpus.splitting import split_paragraph
 from uqg_ray.datasets import limits
@@ -92,7 +93,7 @@ def test_a_paragraph_with_no_full_stop_loses_nothing(tmp_path):
     st.integers(1, 12),
 )
 def test_splitting_keeps_every_word_in_order_within_the_limit(words, limit):
-    pieces = list(split_paragraph(" ".join(words), limit))
+    pieces = list(split_paragraph(" ".join(words), limit, Splitter()))
     assert " ".join(pieces) == " ".join(words)
     assert all(0 < len(piece.split()) <= limit for piece in pieces)
 
@@ -101,7 +102,7 @@ def test_splitting_keeps_every_word_in_order_within_the_limit(words, limit):
 @given(st.lists(st.integers(0, 8), min_size=1, max_size=30), st.integers(10, 40))
 def test_no_span_within_a_sentence_is_cut(lengths, limit):
     sentences = [f"Ship{n} {'far ' * length}sailed." for n, length in enumerate(lengths)]
-    pieces = list(split_paragraph(" ".join(sentences), limit))
+    pieces = list(split_paragraph(" ".join(sentences), limit, Splitter()))
     assert all(any(sentence in piece for piece in pieces) for sentence in sentences)
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.corpus.sentences import Splitter
 
 
 @pytest.mark.parametrize(
@@ -22,16 +22,16 @@ from uqg_ray.corpus.sentences import split_sentences
 )
 def test_sentences_are_found(sentences):
     text = " ".join(sentences)
-    assert [text[start:end] for start, end in split_sentences(text)] == sentences
+    assert [text[start:end] for start, end in Splitter().split(text)] == sentences
 
 
 def test_a_blank_line_ends_a_sentence_and_a_line_break_does_not():
-    assert split_sentences(" History\r\n\r\nIt was\r\nOslo. ") == [(1, 8), (12, 25)]
+    assert Splitter().split(" History\r\n\r\nIt was\r\nOslo. ") == [(1, 8), (12, 25)]
 
 
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.text(st.sampled_from('aA1 .!?"()\n。é🚀')))
 def test_sentences_hold_all_of_the_text_once(text):
-    pieces = [text[start:end] for start, end in split_sentences(text)]
+    pieces = [text[start:end] for start, end in Splitter().split(text)]
     assert all(piece and piece == piece.strip() for piece in pieces)
     assert "".join("".join(pieces).split()) == "".join(text.split())

@@ -3,6 +3,7 @@ from pathlib import Path
 import torch
 
 from tests.toy_models import fit, toy_rows
+from uqg_ray.corpus.sentences import Splitter
 from uqg_ray.learning import Schedule
 from uqg_ray.qa.cropping import cropped
 from uqg_ray.qa.loading import load_reader
@@ -47,5 +48,7 @@ def test_a_reader_abstains_only_while_its_last_training_had_unanswerable_questio
 
 def test_a_question_without_an_answer_keeps_the_sentence_most_like_it():
     context = "Ada built a mill in Oslo. Bruno never saw the harbour. Clara moved to Lima in 1907."
-    row = cropped({"id": "a", "context": context, "question": "Who saw the harbour?", "answers": NONE}, 4)
+    row = cropped(
+        {"id": "a", "context": context, "question": "Who saw the harbour?", "answers": NONE}, 4, Splitter()
+    )
     assert (row["context"], row["answers"]) == ("Bruno never saw the harbour.", NONE)

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.toy_models import PARAGRAPHS, fit, toy_rows
+from uqg_ray.corpus.sentences import Splitter
 from uqg_ray.learning import Schedule
 from uqg_ray.pipeline.workers.refining import Refine
 from uqg_ray.qa.cropping import cropped
@@ -20,7 +21,9 @@ LONG = " ".join(PARAGRAPHS[:8])
 def test_cropping_keeps_the_answer_in_whole_sentences(start, size, words):
     text = LONG[start : start + size]
     row = cropped(
-        {"id": str(start), "context": LONG, "answers": {"text": [text], "answer_start": [start]}}, words
+        {"id": str(start), "context": LONG, "answers": {"text": [text], "answer_start": [start]}},
+        words,
+        Splitter(),
     )
     [at] = row["answers"]["answer_start"]
     assert row["context"][at : at + len(text)] == text

@@ -3,6 +3,7 @@ import pytest
 from tests.toy_annotators import marked
 from uqg_ray.corpus.answers import AnswerSettings, choose_answers
 from uqg_ray.strategies.related import restatements
+from uqg_ray.words import FUNCTION_WORDS
 
 FIRST = "<Ada Voss|PERSON> built the stone mill in Oslo."
 QUESTION = "Who built the stone mill in Oslo?"
@@ -11,7 +12,11 @@ QUESTION = "Who built the stone mill in Oslo?"
 def restated(text):
     context, annotation = marked(text)
     [answer] = choose_answers("my-doc-3", context, annotation, AnswerSettings(), count=1, seed=0)
-    return context, answer, list(restatements(context, annotation.sentences, answer, QUESTION))
+    return (
+        context,
+        answer,
+        list(restatements(context, annotation.sentences, answer, QUESTION, FUNCTION_WORDS)),
+    )
 
 
 def test_the_answer_moves_to_each_sentence_that_tells_the_same_fact():

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.corpus.sentences import Splitter
 from uqg_ray.errors import UserError
 from uqg_ray.identity import seeded
 from uqg_ray.learning import Row
@@ -43,7 +43,7 @@ def _targets(context: str) -> Iterator[Target]:
     """Each opens with "in", which is one token in any vocabulary."""
     found = [
         Target(str(match.span()), context, match.span(), sentence, "in")
-        for sentence in split_sentences(context)
+        for sentence in Splitter().split(context)
         for match in _NAME_OR_NUMBER.finditer(context, *sentence)
     ]
     yield from seeded(context).sample(found, min(_ANSWERS, len(found)))

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from uqg_ray.commands.places import Place
 from uqg_ray.corpus.documents import read_documents
 from uqg_ray.corpus.documents.records import Columns
-from uqg_ray.corpus.sentences import around, split_sentences
+from uqg_ray.corpus.sentences import around
 from uqg_ray.datasets.files import open_text, reading, suffixes
 from uqg_ray.datasets.limits import check_size
 from uqg_ray.errors import UserError
@@ -48,7 +48,7 @@ def ask(
     from uqg_ray.pipeline.trained import open_reader
     from uqg_ray.qa.spans import best_of
 
-    reader, verdicts = open_reader(os.fspath(model)), []
+    (reader, recipe), verdicts = open_reader(os.fspath(model)), []
     pieces = range(0, max(1, len(words) - _OVERLAP), _PIECE - _OVERLAP)
     for first in tqdm(pieces, unit="part", leave=False, disable=None, delay=2):
         at, stop = starts[first], starts[min(first + _PIECE, len(words))]
@@ -65,7 +65,7 @@ def ask(
     start, end = in_text(found.start), in_text(found.start + len(found.text))
     near = max(0, start - 2000)
     nearby = text[near : end + 2000]
-    first, last = around(split_sentences(nearby), start - near, end - near)
+    first, last = around(recipe.corpus.sentences.split(nearby), start - near, end - near)
     return {
         "answer": text[start:end],
         "start": start,

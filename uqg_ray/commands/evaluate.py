@@ -44,7 +44,7 @@ def _answers(gold: str, model: str, encoding: str, always_answer: bool) -> Itera
 
     from uqg_ray.pipeline.trained import open_reader
 
-    reader = open_reader(model)
+    reader, _ = open_reader(model)
     if always_answer:
         reader.threshold = None
     rows = read_gold(gold, encoding=encoding)

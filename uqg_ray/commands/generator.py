@@ -12,7 +12,6 @@ import pyarrow as pa
 from uqg_ray.commands.places import Place
 from uqg_ray.corpus.annotators import Annotator, load_annotator
 from uqg_ray.corpus.answers import given_answer
-from uqg_ray.corpus.splitting import split_paragraph
 from uqg_ray.datasets.schemas import QUESTIONS, Row
 from uqg_ray.errors import UserError
 from uqg_ray.identity import text_digest
@@ -64,7 +63,8 @@ class QuestionGenerator:
 
     @cached_property
     def _annotator(self) -> Annotator:
-        return load_annotator(self.recipe.annotator, self.recipe.annotation_precision)
+        recipe = self.recipe
+        return load_annotator(recipe.annotator, recipe.annotation_precision, recipe.corpus.sentences)
 
     def _batch(self, batch: Mapping[str, Any]) -> dict[str, list[Any]]:
         if not (column := next((name for name in ("context", "text") if name in batch), None)):
@@ -101,8 +101,7 @@ class QuestionGenerator:
 
     def _parts(self, document: Row) -> Iterator[str]:
         for paragraph in re.split(r"\n\s*\n", document["context"]):
-            text, most = " ".join(paragraph.split()), self.recipe.corpus.max_words
-            yield from split_paragraph(text, most) if text.count(" ") >= most else filter(None, [text])
+            yield from filter(None, self.recipe.corpus.pieces(" ".join(paragraph.split())))
 
     def _annotated(self, rows: list[Row]) -> list[Row]:
         annotations = self._annotator.annotate([row["context"] for row in rows])

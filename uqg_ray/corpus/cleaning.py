@@ -7,7 +7,7 @@ from collections import Counter
 
 from uqg_ray.corpus.documents.document import HOLE
 from uqg_ray.corpus.documents.wrapping import ends_sentence
-from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.corpus.sentences import Splitter
 
 _HEADING_WORDS = 12
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ud800-\udfff]")
@@ -63,7 +63,7 @@ def is_heading(paragraph: str) -> bool:
     return len(paragraph) < 120 and paragraph.count(" ") < _HEADING_WORDS and not ends_sentence(paragraph)
 
 
-def without_debris(paragraph: str, dropped: Counter[str], *, wiki: bool) -> str:
+def without_debris(paragraph: str, splitter: Splitter, dropped: Counter[str], *, wiki: bool) -> str:
     """A spoiled aside is taken out. A spoiled sentence goes whole: its meaning has changed."""
     if not any(sign in paragraph for sign in (_WIKI_SIGNS if wiki else _SIGNS)):
         return paragraph
@@ -74,7 +74,7 @@ def without_debris(paragraph: str, dropped: Counter[str], *, wiki: bool) -> str:
         paragraph = tidy(_without_spoiled_asides(_LINE_BREAK.sub(" ", paragraph), dropped))
     if not debris.search(paragraph):
         return paragraph
-    sentences = [paragraph[start:end] for start, end in split_sentences(paragraph)]
+    sentences = [paragraph[start:end] for start, end in splitter.split(paragraph)]
     whole = [sentence for sentence in sentences if not debris.search(sentence)]
     dropped["sentence with markup debris"] += len(sentences) - len(whole)
     return " ".join(whole)

@@ -3,18 +3,19 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from uqg_ray.corpus.cleaning import is_heading, tidy, without_debris
 from uqg_ray.corpus.documents import read_documents
 from uqg_ray.corpus.documents.document import Document
 from uqg_ray.corpus.documents.records import Columns
+from uqg_ray.corpus.sentences import Splitter
 from uqg_ray.corpus.sources import Source, find_sources
 from uqg_ray.corpus.splitting import split_paragraph
 from uqg_ray.datasets.files import codec, reading
 from uqg_ray.errors import UserError
-from uqg_ray.identity import text_digest
+from uqg_ray.identity import added, text_digest
 
 _LONGEST_MEAN_WORD = 40  # characters
 _log = logging.getLogger("uqg_ray")
@@ -32,6 +33,7 @@ class CorpusSettings:
     text_column: str | None = None  # these three are found by name unless they are given
     id_column: str | None = None
     title_column: str | None = None
+    sentences: Splitter = added(Splitter())
 
     def __post_init__(self) -> None:
         codec(self.encoding)
@@ -39,6 +41,12 @@ class CorpusSettings:
             raise UserError(
                 f"min_words is {self.min_words}; it must be from 1 to max_words, which is {self.max_words}"
             )
+
+    def pieces(self, paragraph: str) -> Iterable[str]:
+        """A single-spaced paragraph, whole if it is short enough."""
+        if paragraph.count(" ") < self.max_words:
+            return [paragraph]
+        return split_paragraph(paragraph, self.max_words, self.sentences)
 
 
 @dataclass(frozen=True)
@@ -67,16 +75,14 @@ def _document_contexts(
         if not document.headless and (paragraph == title or is_heading(paragraph)):
             dropped["heading or fragment"] += 1
             continue
-        paragraph = without_debris(paragraph, dropped, wiki=document.wiki)
+        paragraph = without_debris(paragraph, settings.sentences, dropped, wiki=document.wiki)
         words = paragraph.count(" ") + 1
         if len(paragraph) > _LONGEST_MEAN_WORD * words:
             dropped["paragraph without spaces between words"] += 1
         elif paragraph and words < settings.min_words:
             dropped["paragraph too short"] += 1
         elif paragraph:
-            for text in (
-                [paragraph] if words <= settings.max_words else split_paragraph(paragraph, settings.max_words)
-            ):
+            for text in settings.pieces(paragraph):
                 yield Context(text_digest(text), document.id, title, text, position, document.wiki)
                 position += 1
             continue

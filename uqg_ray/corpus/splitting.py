@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator
 
-from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.corpus.sentences import Splitter
 
 
-def split_paragraph(paragraph: str, max_words: int) -> Iterator[str]:
+def split_paragraph(paragraph: str, max_words: int, splitter: Splitter) -> Iterator[str]:
     """Pieces of about equal size that end where sentences do. `paragraph` is single-spaced."""
     remaining = paragraph.count(" ") + 1
     piece: list[str] = []
-    for words in _units(paragraph, max_words):
+    for words in _units(paragraph, max_words, splitter):
         target = remaining / math.ceil(remaining / max_words)
         if piece and (len(piece) >= target or len(piece) + len(words) > max_words):
             yield " ".join(piece)
@@ -20,9 +20,9 @@ def split_paragraph(paragraph: str, max_words: int) -> Iterator[str]:
     yield " ".join(piece)
 
 
-def _units(paragraph: str, max_words: int) -> Iterator[list[str]]:
+def _units(paragraph: str, max_words: int, splitter: Splitter) -> Iterator[list[str]]:
     """The words of each sentence; a sentence that is itself too long comes in equal parts."""
-    cuts = [start for start, _ in split_sentences(paragraph) if start and paragraph[start - 1] == " "]
+    cuts = [start for start, _ in splitter.split(paragraph) if start and paragraph[start - 1] == " "]
     for start, end in zip([0, *cuts], [*cuts, len(paragraph)], strict=True):
         words = paragraph[start:end].split()
         parts = math.ceil(len(words) / max_words)

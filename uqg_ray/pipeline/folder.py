@@ -138,9 +138,10 @@ class RunFolder:
     def manifest_file(self, stage: str) -> Location:
         return self.root / f"stages/{stage}/manifest.json"
 
-    def manifest(self, stage: str) -> Manifest | None:
-        """None unless the stage is finished and its files are all still there."""
-        if not (stored := self.manifest_file(stage).read_json()):
+    def manifest(self, stage: str, fingerprint: str = "") -> Manifest | None:
+        """None unless the stage is finished, under any fingerprint given, and its files are all there."""
+        stored = self.manifest_file(stage).read_json()
+        if not stored or fingerprint not in ("", stored["fingerprint"]):
             return None
         manifest = Manifest(**stored | {"shards": [Shard(**shard) for shard in stored["shards"]]})
         paths = [PurePosixPath(shard.path) for shard in manifest.shards]

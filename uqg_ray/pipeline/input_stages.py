@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from uqg_ray.corpus.annotators import fetch_annotator
 from uqg_ray.corpus.contexts import check_broken
-from uqg_ray.corpus.sentences import around, split_sentences
+from uqg_ray.corpus.sentences import Splitter, around
 from uqg_ray.corpus.sources import Source, find_sources
 from uqg_ray.datasets.files import reading
 from uqg_ray.datasets.qa_files import qa_files, read_examples, read_gold
@@ -64,7 +64,8 @@ def contexts(runner: Runner, read: Manifest, samples: Mapping[str, Sample]) -> M
 def annotations(runner: Runner, drawn: Manifest) -> dict[str, list[Shard]]:
     """Each sample's annotated shards."""
     recipe = runner.recipe
-    worker = Annotate(recipe.annotator, fetch_annotator(recipe.annotator), recipe.annotation_precision)
+    version = fetch_annotator(recipe.annotator)
+    worker = Annotate(recipe.annotator, version, recipe.annotation_precision, recipe.corpus.sentences)
     annotated = runner.map("annotations", worker, drawn.shards)
     by_digest = {context.digest: shard for context, shard in zip(drawn.shards, annotated.shards, strict=True)}
     return {
@@ -92,7 +93,7 @@ def seeds_from_file(runner: Runner, stage: str, path: str, limit: int | None) ->
     def rows(dropped: Counter[str]) -> Iterator[Row]:
         for row in read_examples(path, dropped, encoding=runner.recipe.corpus.encoding):
             if row["answers"]["text"]:
-                yield row | _sentence(row) | {"strategy": "file"}
+                yield row | _sentence(row, runner.recipe.corpus.sentences) | {"strategy": "file"}
             else:
                 dropped["unanswerable"] += 1
 
@@ -118,11 +119,11 @@ def _broken(dropped: Mapping[str, int]) -> list[str]:
     return [reason.removeprefix(BROKEN) for reason in dropped if reason.startswith(BROKEN)]
 
 
-def _sentence(row: Row) -> Row:
+def _sentence(row: Row, splitter: Splitter) -> Row:
     """The bounds of the sentences that the answer touches."""
     start = row["answers"]["answer_start"][0]
     end = start + len(row["answers"]["text"][0])
-    first, last = around(split_sentences(row["context"]), start, end)
+    first, last = around(splitter.split(row["context"]), start, end)
     return {"sentence_start": first, "sentence_end": last}
 
 
@@ -137,7 +138,9 @@ def _stored(
         return replace(manifest, dropped=dict(dropped))
 
     files = [(source.uri, source.stamp) for path in paths for source in qa_sources(path)]
-    return runner.stage(stage, [files, limit, runner.recipe.corpus.encoding], build)
+    corpus = runner.recipe.corpus
+    splitter = [corpus.sentences] * (schema is SEEDS and corpus.sentences != Splitter())
+    return runner.stage(stage, [files, limit, corpus.encoding, *splitter], build)
 
 
 def store(runner: Runner, stage: str, rows: Iterable[Row], schema: pa.Schema) -> Manifest:

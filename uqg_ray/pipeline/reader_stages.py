@@ -38,6 +38,7 @@ def label_free(
         gold_digests=[shard.digest for shard in shards],
         by_title=wiki,
         context_words=settings.context_words,
+        splitter=runner.recipe.corpus.sentences,
     )
 
     def prepared(stage: str, sources: list[Shard]) -> Manifest:

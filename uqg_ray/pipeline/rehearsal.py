@@ -34,8 +34,7 @@ class _Rehearsal(Runner):
     def stage(
         self, name: str, depends_on: object, build: Callable[[str], Manifest], hint: str = ""
     ) -> Manifest:
-        fingerprint, manifest = digest(FORMAT, depends_on), self.folder.manifest(name)
-        if manifest and manifest.fingerprint == fingerprint:
+        if manifest := self.folder.manifest(name, fingerprint := digest(FORMAT, depends_on)):
             return manifest
         if name == "labels" or name.startswith("gold-"):  # these come first, but only the reader needs them
             return Manifest(rows=1, shards=[Shard("", fingerprint, 1, {}, 0)])

@@ -92,8 +92,8 @@ class Runner(contextlib.ExitStack):
     ) -> Manifest:
         """`build` is given the fingerprint. `hint` is for the user, should it yield no rows."""
         fingerprint = digest(FORMAT, depends_on)
-        manifest = self.folder.manifest(record := self.record_of(name, fingerprint))
-        if manifest and manifest.fingerprint == fingerprint:
+        record = self.record_of(name, fingerprint)
+        if manifest := self.folder.manifest(record, fingerprint):
             _log.log(self.skipping_level, "%s: done before", name)
         else:
             self.folder.manifest_file(record).remove()

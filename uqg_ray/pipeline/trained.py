@@ -17,10 +17,12 @@ def model_recipe(place: str | os.PathLike[str]) -> dict[str, Any]:
     """The recipe that a run or a model was made by, less what was particular to its files and machines."""
     if not (recipe := RunFolder(place).recipe()):
         raise UserError(f"{place} is not the folder of a run, nor of a student")
-    lengths = {
-        key: size for key, size in recipe.get("corpus", {}).items() if key in ("min_words", "max_words")
-    }
-    return recipe | {"corpus": lengths, "resources": {}}
+    if (reader := recipe.get("reader", {})).get("architecture", "transformer") == "transformer":
+        # A recipe from before the setting would let a few labels spoil its reader.
+        reader.get("finetuning", {}).setdefault("anchor", load_recipe("quick").reader.finetuning.anchor)
+    kept = ("min_words", "max_words", "sentences")
+    corpus = {key: value for key, value in recipe.get("corpus", {}).items() if key in kept}
+    return recipe | {"corpus": corpus, "resources": {}}
 
 
 def find_student(place: str | os.PathLike[str]) -> StoredModel:
@@ -58,9 +60,9 @@ def find_reader(place: str | os.PathLike[str]) -> StoredModel | None:
     return None
 
 
-def open_reader(model: str) -> Reader:
-    """Ready to answer in this process, with the windows and precision that it was made with."""
+def open_reader(model: str) -> tuple[Reader, Recipe]:
+    """Ready to answer in this process, by the recipe that it was made with."""
     folder = stored.on_disk() if (stored := find_reader(model)) else model_folder(model)
     source = stored.location if stored else Location.of(folder)
     recipe = load_recipe((source / "recipe.json").read_json() or "quick")
-    return load_reader(folder, recipe.reader.windows, trained=True).for_answering(recipe.precision)
+    return load_reader(folder, recipe.reader.windows, trained=True).for_answering(recipe.precision), recipe

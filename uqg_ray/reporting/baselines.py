@@ -1,6 +1,6 @@
 """What a reader's score should be held against."""
 
-from uqg_ray.corpus.sentences import closest_sentence
+from uqg_ray.corpus.sentences import Splitter
 from uqg_ray.datasets.shards import read_rows
 from uqg_ray.pipeline.folder import Manifest
 from uqg_ray.qa.metrics import score
@@ -17,9 +17,11 @@ _PUBLISHED: dict[tuple[str, int], dict[str, tuple[float, float | None]]] = {
 }
 
 
-def baselines(root: Location, name: str, gold: Manifest) -> dict[str, dict[str, float | None]]:
+def baselines(
+    root: Location, name: str, gold: Manifest, splitter: Splitter
+) -> dict[str, dict[str, float | None]]:
     rows = list(read_rows(root, gold.shards))
-    closest = (row["context"][slice(*closest_sentence(row["question"], row["context"]))] for row in rows)
+    closest = (row["context"][slice(*splitter.closest(row["question"], row["context"]))] for row in rows)
     golds = [row["answers"]["text"] for row in rows]
     found: dict[str, dict[str, float | None]] = {
         "the sentence most like the question": {**score(zip(closest, golds, strict=True))}

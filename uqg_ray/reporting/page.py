@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 
+from uqg_ray.corpus.sentences import Splitter
 from uqg_ray.datasets.schemas import Row
 from uqg_ray.errors import UserError
 from uqg_ray.pipeline.folder import Manifest, RunFolder
@@ -36,16 +37,16 @@ def report(run: str | os.PathLike[str]) -> str:
 
 
 def write_report(folder: RunFolder) -> str:
-    root, stages = folder.root, folder.finished()
+    root, stages, recipe = folder.root, folder.finished(), load_recipe(folder.recipe() or {})
     asking = [stage for stage in stages if stage in ("teacher", "questions") or stage.endswith("-seeds")]
     samples = {stage: sample(root, stages, stage) for stage in asking if stage != "reader-seeds"}
     assistants = [stage for stage in stages if stage.endswith("-assistant")]
     page = TEMPLATES.get_template("report.html").render(
         name=PurePosixPath(root.path).name,
         request=folder.request,
-        recipe=load_recipe(folder.recipe() or {}),
+        recipe=recipe,
         stages=stages,
-        scores=dict(_scores(folder, stages)),
+        scores=dict(_scores(folder, stages, recipe.corpus.sentences)),
         curves={
             stage: _curve(own.figures["losses"]) for stage, own in stages.items() if "losses" in own.figures
         },
@@ -64,12 +65,14 @@ def write_report(folder: RunFolder) -> str:
     return str(root / "report.html")
 
 
-def _scores(folder: RunFolder, stages: Mapping[str, Manifest]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _scores(
+    folder: RunFolder, stages: Mapping[str, Manifest], splitter: Splitter
+) -> Iterator[tuple[str, dict[str, Any]]]:
     metrics = folder.metrics()
     for file in metrics.get("reader", {}):
         gold = stages.get(f"gold-{file}") or folder.manifest(f"gold-{file}")
         ours = {reader: files[file] for reader, files in metrics.items()}
-        yield file, {"ours": ours, "baselines": baselines(folder.root, file, gold) if gold else {}}
+        yield file, {"ours": ours, "baselines": baselines(folder.root, file, gold, splitter) if gold else {}}
 
 
 def _curve(losses: list[float]) -> dict[str, Any]:

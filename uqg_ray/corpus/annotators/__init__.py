@@ -2,10 +2,13 @@
 
 import importlib
 import importlib.util
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from uqg_ray.corpus.annotators.interface import KINDS, Annotation, Annotator, AnnotatorSettings, Link, Span
+from uqg_ray.corpus.sentences import Splitter
 from uqg_ray.errors import UserError
 
 if TYPE_CHECKING:
@@ -27,9 +30,23 @@ def fetch_annotator(settings: AnnotatorSettings) -> str:
     return f"{settings.kind} {_module(settings.kind).fetch(settings)}"
 
 
-def load_annotator(settings: AnnotatorSettings, precision: "Inference" = "auto") -> Annotator:
+def load_annotator(
+    settings: AnnotatorSettings, precision: "Inference" = "auto", splitter: Splitter = Splitter()
+) -> Annotator:
     """On the GPU if there is one, spaCy aside. Only Hugging Face models have a choice of precision."""
-    return _module(settings.kind).Adapter(settings, precision)
+    return _WithSentences(_module(settings.kind).Adapter(settings, precision), splitter)
+
+
+@dataclass(frozen=True)
+class _WithSentences:
+    adapter: Annotator
+    splitter: Splitter
+
+    def annotate(self, texts: Sequence[str]) -> list[Annotation]:
+        return [
+            replace(found, sentences=found.sentences or [Span(*span) for span in self.splitter.split(text)])
+            for text, found in zip(texts, self.adapter.annotate(texts), strict=True)
+        ]
 
 
 def _module(kind: str) -> ModuleType:

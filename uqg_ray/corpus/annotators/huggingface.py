@@ -7,7 +7,6 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from uqg_ray.corpus.annotators.interface import Annotation, AnnotatorSettings, Span, trimmed
-from uqg_ray.corpus.sentences import split_sentences
 from uqg_ray.errors import UserError
 from uqg_ray.hub import model_folder, model_version
 
@@ -58,7 +57,7 @@ class Adapter:
         for text, tokens in zip(texts, self._tokens(texts), strict=True):
             names = trimmed(text, self._names(_words(tokens)))
             entities = _with_patterns(text, names, self.settings.patterns)
-            annotations.append(Annotation([Span(*sentence) for sentence in split_sentences(text)], entities))
+            annotations.append(Annotation(entities=entities))
         return annotations
 
     def _tokens(self, texts: Sequence[str]) -> list[list[_Guess]]:

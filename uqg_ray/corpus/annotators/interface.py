@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from uqg_ray.corpus.annotators.patterns import PATTERNS
+from uqg_ray.errors import UserError
 from uqg_ray.identity import added
 
 
@@ -44,7 +45,7 @@ class Link(NamedTuple):
 class Annotation:
     """What an annotator found in one text. Each list is in reading order."""
 
-    sentences: list[Span] = field(default_factory=list)
+    sentences: list[Span] = field(default_factory=list)  # found by rule if the model gives none
     entities: list[Span] = field(default_factory=list)  # OntoNotes labels
     phrases: list[Span] = field(default_factory=list)  # noun phrases, labelled "NP", if the model has them
     tags: list[Span] = field(default_factory=list)  # a Penn tag for each token, if the model has them
@@ -81,6 +82,15 @@ class AnnotatorSettings:
     def entity(self, start: int, end: int, label: str) -> Span:
         """The model's entity under its OntoNotes label."""
         return Span(start, end, self.labels.get(label, label))
+
+
+def check_parsed_language(language: str) -> None:
+    """The grammar that turns a parse into questions is that of English."""
+    if language.lower() not in ("en", "english"):
+        raise UserError(
+            f"annotator.parse makes English questions, and the model is for {language!r}; "
+            "set annotator.parse=false"
+        )
 
 
 def check_patterns(*patterns: str) -> None:

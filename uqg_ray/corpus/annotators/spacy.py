@@ -1,13 +1,20 @@
 """spaCy: entities, tags and noun phrases, fast on a CPU."""
 
 import importlib.metadata
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from uqg_ray.corpus.annotators.chunks import noun_phrases
-from uqg_ray.corpus.annotators.interface import Annotation, AnnotatorSettings, Link, Span, trimmed
-from uqg_ray.corpus.sentences import split_sentences
+from uqg_ray.corpus.annotators.interface import (
+    Annotation,
+    AnnotatorSettings,
+    Link,
+    Span,
+    check_parsed_language,
+    trimmed,
+)
 from uqg_ray.errors import UserError
 from uqg_ray.hub import folder_digest
 
@@ -15,6 +22,8 @@ from uqg_ray.hub import folder_digest
 def fetch(settings: AnnotatorSettings) -> str:
     """spaCy's models are Python packages, so installing one is left to the user."""
     source = _source(settings.model)
+    if settings.parse:
+        check_parsed_language(_language(source))
     return (
         folder_digest(source)
         if isinstance(source, Path)
@@ -34,6 +43,13 @@ def _source(model: str) -> Path | str:
     return model
 
 
+def _language(source: Path | str) -> str:
+    folder = (
+        source if isinstance(source, Path) else importlib.metadata.distribution(source).locate_file(source)
+    )
+    return json.loads(Path(str(folder), "meta.json").read_bytes())["lang"]
+
+
 class Adapter:
     def __init__(self, settings: AnnotatorSettings, precision: str) -> None:
         import spacy
@@ -49,10 +65,8 @@ class Adapter:
         tokens = [token for token in document if token.tag_ and not token.is_space]
         tags = [Span(token.idx, token.idx + len(token), token.tag_) for token in tokens]
         entities = [self.settings.entity(e.start_char, e.end_char, e.label_) for e in document.ents]
-        if document.has_annotation("SENT_START"):
-            sentences = [Span(sentence.start_char, sentence.end_char) for sentence in document.sents]
-        else:
-            sentences = [Span(*sentence) for sentence in split_sentences(text)]
+        splits = document.has_annotation("SENT_START")
+        sentences = [Span(each.start_char, each.end_char) for each in document.sents] if splits else []
         if document.has_annotation("DEP") and document.noun_chunks_iterator:
             phrases = [Span(chunk.start_char, chunk.end_char, "NP") for chunk in document.noun_chunks]
         else:

@@ -8,7 +8,13 @@ import stanza
 from stanza.resources import common
 
 from uqg_ray.corpus.annotators.chunks import noun_phrases
-from uqg_ray.corpus.annotators.interface import Annotation, AnnotatorSettings, Link, Span
+from uqg_ray.corpus.annotators.interface import (
+    Annotation,
+    AnnotatorSettings,
+    Link,
+    Span,
+    check_parsed_language,
+)
 from uqg_ray.corpus.annotators.relations import from_universal
 from uqg_ray.errors import UserError, first_line
 from uqg_ray.identity import digest
@@ -19,6 +25,8 @@ _FOR_PARSE = ("lemma", "depparse")
 
 def fetch(settings: AnnotatorSettings) -> str:
     """The version is made of the checksums that Stanza's own index gives for the files."""
+    if settings.parse:
+        check_parsed_language(settings.language)
     folder, package = _location(settings.model)
     language, processors = settings.language, _processors(settings)
     try:

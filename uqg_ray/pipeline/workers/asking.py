@@ -21,7 +21,7 @@ from uqg_ray.pipeline.workers.rows import MADE_FROM, SEEDS, annotation_of
 from uqg_ray.strategies.copy_type import ClozeSettings, copy_question, parsed_question
 from uqg_ray.strategies.related import restatements
 from uqg_ray.strategies.unanswerable import UnanswerableSettings, unanswerable
-from uqg_ray.words import Punctuation, holds, words
+from uqg_ray.words import FUNCTION_WORDS, Punctuation, holds, words
 
 if TYPE_CHECKING:
     from uqg_ray.hardware import Inference
@@ -192,12 +192,17 @@ class AskByCopying(Asker):
 @dataclass(frozen=True, kw_only=True)
 class AskFromAnotherSentence(AskByCopying):
     strategy: str = "related"
+    function_words: tuple[str, ...] = added(FUNCTION_WORDS)
+
+    @classmethod
+    def from_recipe(cls, recipe: Recipe, choice: Choice, *, for_assistant: bool = False) -> Self:
+        return cls(choice=choice, settings=recipe.cloze, function_words=recipe.penalties.function_words)
 
     def ask(self, cases: list[Case], dropped: Counter[str]) -> Iterator[Row]:
         for (row, answer), question, score in self.copied(cases, dropped):
-            if other := next(
-                restatements(row["context"], annotation_of(row).sentences, answer, question), None
-            ):
+            sentences = annotation_of(row).sentences
+            others = restatements(row["context"], sentences, answer, question, self.function_words)
+            if other := next(others, None):
                 yield question_row((row, other), question, score, self.strategy)
             else:
                 dropped["no other sentence holds the answer"] += 1

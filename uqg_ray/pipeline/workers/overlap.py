@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
+from uqg_ray.corpus.sentences import Splitter
 from uqg_ray.datasets.schemas import QUESTIONS, Row
 from uqg_ray.datasets.shards import Shard, read_rows
 from uqg_ray.distributed.work import Worker
@@ -25,6 +26,7 @@ class DropOverlap(Worker):
     gold_digests: list[str]
     by_title: bool  # on Wikipedia a title names one article, whose other paragraphs tell the same facts
     context_words: int = added(0)  # what is kept is cropped to about this many; 0 for none
+    splitter: Splitter = added(Splitter())
 
     schema = QUESTIONS
 
@@ -40,7 +42,7 @@ class DropOverlap(Worker):
     def map(self, rows: list[Row], dropped: Counter[str]) -> Iterator[Row]:
         titles, runs = self.forbidden
         for row in rows:
-            kept = cropped(row, self.context_words) if self.context_words else row
+            kept = cropped(row, self.context_words, self.splitter) if self.context_words else row
             if _title(row["title"]) in titles:
                 dropped["article is in an evaluation file"] += 1
             elif any(

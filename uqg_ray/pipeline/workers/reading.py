@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from uqg_ray.corpus.annotators import Annotator, AnnotatorSettings, load_annotator
 from uqg_ray.corpus.contexts import BrokenFile, CorpusSettings, read_contexts
+from uqg_ray.corpus.sentences import Splitter
 from uqg_ray.corpus.sources import Source
 from uqg_ray.datasets.files import is_remote, locate
 from uqg_ray.datasets.schemas import Row
@@ -108,6 +109,7 @@ class Annotate(Worker):
     settings: AnnotatorSettings
     version: str
     precision: "Inference"
+    splitter: Splitter = added(Splitter())
 
     schema = ANNOTATED
     uses_model = True
@@ -118,7 +120,7 @@ class Annotate(Worker):
 
     @cached_property
     def annotator(self) -> Annotator:
-        return load_annotator(self.settings, self.precision)
+        return load_annotator(self.settings, self.precision, self.splitter)
 
     def map(self, rows: list[Row], dropped: Counter[str]) -> Iterator[Row]:
         annotations = self.annotator.annotate([row["context"] for row in rows])
