@@ -63,6 +63,7 @@ def _bar(name: str, total: int, unit: str, done: int) -> tqdm:
         miniters=1,
         maxinterval=math.inf,
         delay=30,
+        position=0,  # or stages that run side by side would move the cursor
         leave=False,
         file=_Lines(),
     )

@@ -54,6 +54,7 @@ class Trials:
             yield self._outcome(trials.pop(0), None)
         if not trials:
             return
+        trials.sort(key=lambda trial: -len(self.labelled.for_training(trial)))  # short ones fill the gaps
         resources = self.runner.recipe.resources
         pool = actor_pool(replace(resources, gpus_per_actor=1), self.runner.nodes(), len(trials), model=True)
         if pool.size == 1 or resources.actors or resources.train_workers:
