@@ -26,12 +26,13 @@ class Schedule:
     dropout: float = 0.0
     train_embeddings: bool = False  # they are a third of the weights, and learn little in a short run
     frozen_layers: int = added(0)  # of the lowest, which then need no backward pass. The last always learns
+    anchor: int = added(0)  # what a trained reader already knows counts for this many rows
 
     def __post_init__(self) -> None:
         if min(self.epochs, self.batch_size, self.learning_rate) <= 0:
             raise ValueError("epochs, batch_size and learning_rate must be above 0")
-        if self.frozen_layers < 0:
-            raise ValueError("frozen_layers can't be negative")
+        if min(self.frozen_layers, self.anchor) < 0:
+            raise ValueError("frozen_layers and anchor can't be negative")
         if not (0 <= self.warmup <= 1 and 0 <= self.dropout < 1):
             raise ValueError("warmup and dropout must lie between 0 and 1")
 
@@ -45,6 +46,8 @@ class Schedule:
 
 class Learner(nn.Module):
     """A model with its loss. `learner(*learner.collate(rows))` gives one loss for each thing predicted."""
+
+    trained_before = False  # at this task, so that its weights are worth staying close to
 
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
@@ -80,6 +83,15 @@ class Learner(nn.Module):
         return torch.optim.AdamW(
             weights, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
         )
+
+    @torch.no_grad()
+    def draw_back(self, start: "Learner", share: float) -> None:
+        """Move the weights that share of the way back to where they began (Wortsman et al. 2022).
+
+        Fitting a few labels makes a good reader worse, while a part of the same change does no harm.
+        """
+        for weight, before in zip(self.parameters(), start.parameters(), strict=True):
+            weight.lerp_(before.to(weight), share)
 
     def _freeze(self, count: int) -> None:
         """The lowest layers of a plain stack, and the embeddings below them."""

@@ -17,8 +17,9 @@ from uqg_ray.learning import Schedule
 from uqg_ray.pipeline.folder import Manifest, RunFolder
 from uqg_ray.pipeline.recipe import Recipe
 from uqg_ray.pipeline.runner import Runner
-from uqg_ray.pipeline.workers.learners import NewGenerator, Pretrained
+from uqg_ray.pipeline.workers.learners import NewGenerator, NewReader, Pretrained
 from uqg_ray.pipeline.workers.rows import SEEDS
+from uqg_ray.qa.windows import WindowSettings
 from uqg_ray.qg.layout import Layout
 
 pytestmark = pytest.mark.usefixtures("ray")
@@ -133,3 +134,18 @@ def test_an_epoch_holds_every_row_once():
 def test_the_rate_rises_and_falls():
     rates = [replace(SCHEDULE, learning_rate=1, warmup=0.2).rate(step, 10) for step in range(10)]
     assert rates == pytest.approx([0.5, 1, *(n / 9 for n in range(8, 0, -1))])
+
+
+def test_only_a_reader_that_could_answer_is_drawn_back_to_its_anchor(encoder, tmp_path):
+    folder, anchored = RunFolder(tmp_path), replace(SCHEDULE, anchor=3 * len(ROWS))
+    data = Manifest.of(store_rows(folder.root, "data", ROWS, SEEDS, 8))
+    with Runner(folder, Recipe(precision="fp32", resources=Resources(train_workers=1))) as runner:
+        untrained = NewReader(Pretrained.named(encoder()), WindowSettings())
+        first = folder.model(runner.train("first", untrained, data, anchored))
+        trained = NewReader(first, WindowSettings())
+        free, held = (folder.model(runner.train("next", trained, data, s)) for s in (SCHEDULE, anchored))
+    assert not untrained().trained_before
+    before, free, held = (load_file(model.on_disk() / "model.safetensors") for model in (first, free, held))
+    assert not torch.allclose(before["qa_outputs.weight"], free["qa_outputs.weight"], atol=1e-3)
+    for name, weight in held.items():
+        torch.testing.assert_close(weight, before[name].lerp(free[name], 0.25))

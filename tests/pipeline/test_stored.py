@@ -7,6 +7,7 @@ import pytest
 
 from uqg_ray.identity import digest
 from uqg_ray.pipeline.recipe_files import load_recipe
+from uqg_ray.pipeline.trained import model_recipe
 from uqg_ray.pipeline.workers.rows import annotation_of
 
 RECIPE = json.loads(Path(__file__).with_name("stored").joinpath("format-1-recipe.json").read_text("utf-8"))
@@ -37,3 +38,9 @@ def test_a_setting_that_it_lacked_counts_once_it_is_changed(change):
 def test_its_annotations_have_no_links():
     row = {"sentences": [{"start": 0, "end": 4, "label": ""}], "entities": [], "phrases": [], "tags": []}
     assert (annotation_of(row).sentences, annotation_of(row).links) == ([(0, 4, "")], [])
+
+
+def test_its_reader_is_anchored_when_fine_tuned_elsewhere(tmp_path):
+    (tmp_path / "recipe.json").write_text(json.dumps(RECIPE))
+    assert load_recipe(RECIPE).reader.finetuning.anchor == 0
+    assert load_recipe(model_recipe(tmp_path)).reader.finetuning.anchor == 64

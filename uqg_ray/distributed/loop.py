@@ -74,6 +74,8 @@ def _train(job: Training, device: torch.device, scratch: Path) -> None:
     seconds = time.monotonic() - started
 
     if learner := engine.trained():
+        if schedule.anchor and learner.trained_before:
+            learner.draw_back(job.learner(), schedule.anchor / (schedule.anchor + rows))
         with torch.no_grad(), engine.autocast():
             figures = learner.eval().finish(read(job.shards), read(job.shards, True) if job.held_out else [])
         learner.save(scratch / "model")

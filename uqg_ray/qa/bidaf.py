@@ -83,7 +83,7 @@ class BidafReader(Reader):
         sizes, tagger = BidafSettings(**config["sizes"]), AnnotatorSettings(**config["tagger"])
         reader = cls(sizes, tagger, words, weights["embedding.words.weight"], settings)
         reader.model.load_state_dict(weights)
-        reader.threshold = config["no_answer_threshold"]
+        reader.threshold, reader.trained_before = config["no_answer_threshold"], True
         return reader.eval()
 
     def save(self, folder: Path) -> None:

@@ -35,7 +35,9 @@ class TransformerReader(Reader):
             raise UserError(f"{folder} cannot serve as a reader: {first_line(error)}") from error
         if trained and report["missing_keys"]:
             raise UserError(f"{folder} is not a trained reader: it has no question-answering head")
-        return cls(model, AutoTokenizer.from_pretrained(folder, split_special_tokens=True), settings)
+        reader = cls(model, AutoTokenizer.from_pretrained(folder, split_special_tokens=True), settings)
+        reader.trained_before = not report["missing_keys"]
+        return reader
 
     def save(self, folder: Path) -> None:
         self.model.config.no_answer_threshold = self.threshold  # transformers keeps it, and ignores it
