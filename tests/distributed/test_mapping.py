@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from uqg_ray.datasets.shards import read_rows, store_rows
 from uqg_ray.distributed.resources import Node, Pool, Resources, actor_pool, check_room, training_pool
+from uqg_ray.distributed.session import log_folder
 from uqg_ray.distributed.work import Worker
 from uqg_ray.errors import UserError
 from uqg_ray.pipeline.folder import RunFolder
@@ -120,3 +122,14 @@ def test_gpus_that_an_autoscaler_would_start_count_as_there():
         check_room(Resources(train_workers=9), nodes)
     with pytest.raises(UserError, match="no free CPU"):
         actor_pool(Resources(), nodes[:1], 100, model=False)
+
+
+def test_the_clusters_notices_go_to_a_file_and_not_to_stdout(capsys):
+    from ray._private import utils, worker
+
+    file, deadline = log_folder() / "uqg-notices.log", time.monotonic() + 30
+    while not (file.exists() and "An actor was killed." in file.read_text()):
+        assert time.monotonic() < deadline
+        utils.push_error_to_driver(worker.global_worker, "test", "An actor was killed.")
+        time.sleep(0.2)
+    assert not capsys.readouterr().out

@@ -6,7 +6,9 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import ray
@@ -58,6 +60,9 @@ def ray_session() -> Iterator[None]:
                     runtime_env={"env_vars": environment},
                     **quiet,
                 )
+        # Ray prints the cluster's notices to stdout whatever `log_to_driver` says, and would spoil --json.
+        notices = partial(_keep_notice, log_folder() / "uqg-notices.log")
+        stack.enter_context(mock.patch.object(ray._private.worker, "print_to_stdstream", notices))
         stack.callback(ray.shutdown)
         try:
             yield
@@ -65,6 +70,11 @@ def ray_session() -> Iterator[None]:
             # A thread that is still at work would start a new Ray, with none of our precautions.
             auto_init_hook.enable_auto_connect = False
             raise
+
+
+def _keep_notice(file: Path, notice: dict[str, Any], **_: object) -> None:
+    with file.open("a", encoding="utf-8") as log:
+        print(*notice["lines"], sep="\n", file=log)
 
 
 @contextlib.contextmanager
