@@ -58,6 +58,7 @@ def test_trials_share_their_stages_and_a_grown_grid_runs_only_its_new_points(fil
 
     result = uqg_ray.sweep(tmp_path / "sweep.toml", out, **inputs)
     assert before.items() < trained().items()
+    assert "With one seed, the intervals leave out" in result.summary
     assert len(trained()) == 5
     assert pq.read_table(out / "results.parquet").to_pylist() == result.rows
     statuses = {(row["variant"], row["eval"]): row["status"] for row in result.rows}

@@ -23,6 +23,10 @@ from uqg_ray.sweeps.statistics import Estimate, estimate, verdict
 from uqg_ray.sweeps.trials import Outcome
 
 _METRICS = ("f1", "exact_match", "total", "HasAns_f1", "NoAns_f1")
+_ONE_SEED = (
+    "- With one seed, the intervals leave out the luck of training, which can be several points. "
+    "Add --grid 'seed=[0,1,2]' before trusting a close call."
+)
 
 
 @dataclass
@@ -123,6 +127,8 @@ def summary(sweep: Sweep, cells: Sequence[Cell], found: Sequence[Row]) -> str:
     notes = [note.format(_plain(each["question"]), _plain(each["where"]), **each) for each in found]
     failures = {str(o.trial): o.error for cell in cells for o in cell.outcomes if o.status == "failed"}
     notes += [f"- Failed: {_plain(trial)}: {_plain(error)}" for trial, error in failures.items()]
+    if found and all(len(cell.repeats) <= 1 for cell in cells):
+        notes.append(_ONE_SEED)
     if sweep.eval_sample:
         notes.append(f"- Each evaluation set is cut to a fixed sample of {sweep.eval_sample:,} questions.")
     lines = ["| " + " | ".join(map(_plain, line)) + " |" for line in table]
