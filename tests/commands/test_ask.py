@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import docx
@@ -9,6 +10,7 @@ import uqg_ray
 from tests.toy_models import fit
 from uqg_ray.cli import main
 from uqg_ray.learning import Schedule
+from uqg_ray.pipeline import trained
 from uqg_ray.qa.loading import load_reader
 from uqg_ray.qa.windows import WindowSettings
 
@@ -62,3 +64,13 @@ def test_other_kinds_of_document_are_read_as_a_corpus_is(model, tmp_path):
     assert uqg_ray.ask(QUESTION, model=model, context=tmp_path / "manual.docx")["answer"] == "Zoë Voss"
     with pytest.raises(uqg_ray.UserError, match="holds no words"):
         uqg_ray.ask(QUESTION, model=model, text=" \n")
+
+
+def test_the_reader_stays_loaded_until_its_folder_changes(model, tmp_path, monkeypatch):
+    folder, loads = shutil.copytree(model, tmp_path / "reader"), []
+    monkeypatch.setattr(trained, "load_reader", lambda *a, **k: loads.append(a) or load_reader(*a, **k))
+    answers = [uqg_ray.ask(QUESTION, model=folder, text=f"{FILLER} {FACT}")["answer"] for _ in range(2)]
+    assert (answers, len(loads)) == (["Zoë Voss"] * 2, 1)
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"no_answer_threshold": -1e6}))
+    assert uqg_ray.ask(QUESTION, model=folder, text=f"{FILLER} {FACT}")["answer"] == ""

@@ -1,11 +1,13 @@
 """`ask`, which needs no Ray."""
 
+import functools
 import os
 import re
+import threading
 from bisect import bisect_right
 from collections import Counter
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
@@ -16,6 +18,10 @@ from uqg_ray.corpus.sentences import around
 from uqg_ray.datasets.files import open_text, reading, suffixes
 from uqg_ray.datasets.limits import check_size
 from uqg_ray.errors import UserError
+
+if TYPE_CHECKING:
+    from uqg_ray.pipeline.recipe import Recipe
+    from uqg_ray.qa.reader import Reader
 
 _PLAIN = ("", ".txt", ".text", ".md", ".markdown", ".rst")
 _PIECE, _OVERLAP = 3000, 100  # words that are tokenized at once, and that neighbouring pieces share
@@ -45,10 +51,11 @@ def ask(
     starts = list(accumulate((len(word[0]) + 1 for word in words), initial=0))
     flowing = " ".join(word[0] for word in words)
 
-    from uqg_ray.pipeline.trained import open_reader
+    from uqg_ray.pipeline.trained import reader_stamp
     from uqg_ray.qa.spans import best_of
 
-    (reader, recipe), verdicts = open_reader(os.fspath(model)), []
+    reader, recipe = _kept_open(name := os.fspath(model), reader_stamp(name), threading.get_ident())
+    verdicts = []
     pieces = range(0, max(1, len(words) - _OVERLAP), _PIECE - _OVERLAP)
     for first in tqdm(pieces, unit="part", leave=False, disable=None, delay=2):
         at, stop = starts[first], starts[min(first + _PIECE, len(words))]
@@ -73,6 +80,14 @@ def ask(
         "confidence": found.probability,
         "sentence": " ".join(nearby[first:last].split()),
     }
+
+
+@functools.lru_cache(1)
+def _kept_open(model: str, stamp: object, thread: int) -> tuple["Reader", "Recipe"]:
+    """Loading takes longer than a short answer. Threads can't share a tokenizer."""
+    from uqg_ray.pipeline.trained import open_reader
+
+    return open_reader(model)
 
 
 def _text_of(path: str, encoding: str) -> str:

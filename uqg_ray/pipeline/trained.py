@@ -51,10 +51,19 @@ def find_teacher(
 
 def find_reader(place: str | os.PathLike[str]) -> StoredModel | None:
     """A run's label-free reader, or any model folder. None if `place` can only be a name on the hub."""
+    return StoredModel.at(location) if (location := _reader_folder(place)) else None
+
+
+def reader_stamp(model: str) -> tuple[str, int]:
+    """Quick to get, and different once the reader has been trained again."""
+    return (str(location), location.changed_at()) if (location := _reader_folder(model)) else (model, 0)
+
+
+def _reader_folder(place: str | os.PathLike[str]) -> Location | None:
     root = Location.of(place)
     for location in (root / "reader", root):
         if (location / "config.json").exists():
-            return StoredModel.at(location)
+            return location
     if root.exists():
         raise UserError(f"{place} holds no reader")
     return None

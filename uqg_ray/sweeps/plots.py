@@ -62,7 +62,7 @@ def _draw(
             (x, sweep.figure("f1", cell.point, cell.eval)) for x, cell in zip(places, own, strict=True)
         ]
         if known := [(x, f1) for x, f1 in published if f1]:
-            panel.plot(*zip(*known, strict=True), "x", color=colour, label=f"{name} (published)".strip())
+            panel.plot(*zip(*known, strict=True), "x", color=colour, label=f"{name} published".strip())
     panel.set_xticks(range(len(ticks)), ticks)
     panel.set_xlim(-0.5, len(ticks) - 0.5)
     panel.grid(axis="y", alpha=0.3)
