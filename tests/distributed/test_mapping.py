@@ -124,7 +124,7 @@ def test_gpus_that_an_autoscaler_would_start_count_as_there():
         actor_pool(Resources(), nodes[:1], 100, model=False)
 
 
-def test_the_clusters_notices_go_to_a_file_and_not_to_stdout(capsys):
+def test_the_clusters_notices_go_to_a_file_and_not_to_stdout(ray, capsys):
     from ray._private import utils, worker
 
     file, deadline = log_folder() / "uqg-notices.log", time.monotonic() + 30
