@@ -8,7 +8,10 @@ from tests.parses import all_questions, parsed
 from uqg_ray.corpus.annotators import Annotation, Span
 from uqg_ray.corpus.answers import AnswerSettings, choose_answers
 from uqg_ray.corpus.tree import parse
+from uqg_ray.corpus.wh import WhRule
 from uqg_ray.strategies.copy_type import ClozeSettings, parsed_question
+from uqg_ray.strategies.wording import Openings, Verb, Wording
+from uqg_ray.words import words
 
 ADA = "[nsubj compound=Ada Voss]"
 MILL = f"{ADA} built [dobj a compound=stone mill] [prep in pobj=Oslo] ."
@@ -161,6 +164,33 @@ def test_optional_parts_go_to_meet_a_length_or_by_chance():
     assert asked(sentence, "Ada Voss", parsed_words=(4, 4)) == {"Who built a stone mill?"}
     assert asked(sentence, "Ada Voss", prune=1) == {"Who built a stone mill?"}
     assert len(asked(sentence, "Ada Voss", prune=0.5)) > 4
+
+
+def test_every_word_that_a_question_adds_is_a_setting():
+    marked = {name: "ñ" for name, value in vars(Wording()).items() if isinstance(value, str)}
+    verb = Verb(singular="ñ", plural="ñ", past="ñ", past_plural="ñ")
+    wording = Wording(**marked, be=verb, do=verb, besides=("ñ",))
+    markers, seen = vars(AnswerSettings().grammar.markers).values(), set()
+    for sentence in SENTENCES:
+        context, annotation = parsed(sentence)
+        own = {*words(context), *(link.lemma for link in annotation.links)}
+        for questions in all_questions(context, annotation, seeds=10, wording=wording).values():
+            seen |= {word for question in questions for word in words(question)} - own
+    openings = {word for rule in AnswerSettings().wh for phrase in rule.phrases for word in words(phrase)}
+    assert {word for word in seen - openings if word not in markers} == {"n"}
+
+
+def test_other_wh_phrases_keep_their_forms_once_they_are_named():
+    context, annotation = parsed(ROLES["owner"][0])
+    settings = AnswerSettings(wh=(WhRule(roles="owner", phrases={"which person's": 1}),))
+    [answer] = choose_answers("c", context, annotation, settings, count=1, seed=0)
+
+    def question(**openings):
+        cloze = ClozeSettings(wording=Wording(openings=Openings(**openings)))
+        return parsed_question(context, parse(context, annotation), answer, cloze, settings.grammar, 0)
+
+    assert question() is None
+    assert question(owner=("which person's",)) == ("Which person's mill did Norvik sell?", 1)
 
 
 def test_an_answer_without_a_role_has_no_question():

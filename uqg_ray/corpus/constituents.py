@@ -48,7 +48,7 @@ def nominal_role(word: Word, grammar: Grammar) -> str:
         phrase = " ".join(part.lower for part in in_order(parts))
         if role := next((role for role, listed in grammar.prepositions.items() if phrase in listed), ""):
             return role
-    verb = word.head.head if word.head.lower == "as" else word.head
+    verb = word.head.head if word.head.lower == grammar.markers.naming else word.head
     if word.relation in ("oprd", "pobj") and verb and verb.lemma in grammar.naming:
         return "name"
     if word.relation == "appos":
@@ -78,16 +78,17 @@ def _noun_phrases(word: Word, grammar: Grammar) -> Iterator[tuple[str, str, list
     if not role:
         return
     items = word.conjuncts()
-    own = _noun_phrase(word)
+    own = _noun_phrase(word, grammar)
     if role != "item" and len(items) > 1 and all(item.is_noun for item in items):
-        last = _noun_phrase(items[-1])[-1]
+        last = _noun_phrase(items[-1], grammar)[-1]
         kind = "PEOPLE" if all(item.entity == "PERSON" for item in items) else "LIST"
         yield kind, role, [each for each in word.subtree() if own[0].start <= each.start <= last.start]
     if word.entity:
         return
-    lead, bare = own[0], len(own) - (own[0].lower == "the")
+    definite = own[0].lower == grammar.markers.the
+    bare = len(own) - definite
     cut_short = word.child("relcl", "acl", "ccomp") and bare < 3
-    refers_back = lead.lower in grammar.pointing or (lead.lower == "the" and bare < 2 and not word.is_name)
+    refers_back = own[0].lower in grammar.pointing or (definite and bare < 2 and not word.is_name)
     if not (refers_back or cut_short or word.child("nummod") or word.lemma in grammar.vague):
         yield "NAME" if word.is_name else "NP", "item" if len(items) > 1 else role, own
     modifiers = [each for each in word.each("amod", "compound") if each.start < word.start]
@@ -102,17 +103,18 @@ def _noun_phrases(word: Word, grammar: Grammar) -> Iterator[tuple[str, str, list
             yield "PHRASE", "kind", modifier.subtree()
 
 
-def _noun_phrase(noun: Word) -> list[Word]:
+def _noun_phrase(noun: Word, grammar: Grammar) -> list[Word]:
     """With what stands before the noun, and its "of" phrase."""
     before = [each for each in noun.subtree() if each.start < noun.start]
     following = next((child for child in noun.children if child.start > noun.start), None)
-    if following and following.lower == "of" and (inner := following.child("pobj")):
-        rest = [each for item in inner.conjuncts() for each in _noun_phrase(item)]
+    if following and following.lower == grammar.markers.of and (inner := following.child("pobj")):
+        rest = [each for item in inner.conjuncts() for each in _noun_phrase(item, grammar)]
         return [*before, noun, following, *rest]
     return [*before, noun]
 
 
 def _other_phrases(word: Word, grammar: Grammar) -> Iterator[tuple[str, str, list[Word]]]:
+    markers = grammar.markers
     if not word.head or not word.head.is_verb:
         role = "action" if word.is_verb and not word.head else ""
     elif word.relation == "advcl":
@@ -122,7 +124,7 @@ def _other_phrases(word: Word, grammar: Grammar) -> Iterator[tuple[str, str, lis
         role = "statement"
     elif word.relation == "xcomp" and word.tag == "VB":
         role = "action"
-    elif word.relation == "prep" and word.lower == "by" and word.child("pcomp"):
+    elif word.relation == "prep" and word.lower == markers.by and word.child("pcomp"):
         role = "manner"
     elif word.relation == "acomp" and not word.child("prep", "xcomp", "ccomp"):
         role = "quality"
@@ -131,9 +133,9 @@ def _other_phrases(word: Word, grammar: Grammar) -> Iterator[tuple[str, str, lis
     span = _clause(word) if role else []
     if role == "action":
         span = [each for each in span if each.start >= word.start]
-        if word.lemma in ("be", "have", *grammar.saying) or not word.child("dobj", "auxpass"):
+        if word.lemma in (markers.be, markers.have, *grammar.saying) or not word.child("dobj", "auxpass"):
             return
-    elif role == "statement" and span[0].lower == "that":
+    elif role == "statement" and span[0].lower == markers.that:
         span = span[1:]
     if span:
         yield "PHRASE", role, span

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from uqg_ray.identity import added
+
 
 def _listed(text: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in text.split(","))
@@ -21,6 +23,29 @@ _PASTS = {
     **{"written": "wrote", "given": "gave", "taken": "took", "driven": "drove", "chosen": "chose"},
     **{"drawn": "drew", "sung": "sang", "run": "ran", "begun": "began", "overthrown": "overthrew"},
 }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Markers:
+    """Small words that the rules look for."""
+
+    be: str = "be"
+    have: str = "have"
+    of: str = "of"
+    by: str = "by"
+    to: str = "to"
+    the: str = "the"
+    that: str = "that"
+    naming: str = "as"  # "known as"
+    origin: str = "from"
+    past_ending: str = "ed"
+    indefinite: tuple[str, ...] = _listed("a, an")
+    plural_pronouns: tuple[str, ...] = _listed("they, we")
+    passive: tuple[str, ...] = _listed("was, were, is, are, be, been")
+    participial: tuple[str, ...] = _listed("having, being")  # auxiliaries that can't open a question
+    trailing: tuple[str, ...] = _listed("including, with")  # after a comma, they open an afterthought
+    idiom_prepositions: tuple[str, ...] = _listed("for, in")
+    idiom_nouns: tuple[str, ...] = _listed("example, instance, addition, fact, turn, contrast")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,4 +72,8 @@ class Grammar:
         "again, still, too, hence, indeed, so, later, subsequently, eventually, there, here, even, only"
     )
     kind_endings: tuple[str, ...] = _listed("al, ic, ary, ar, ive, ous")  # of adjectives that name a kind
-    pasts: dict[str, str] = field(default_factory=_PASTS.copy)  # by participle, unless it ends in "ed"
+    pasts: dict[str, str] = field(default_factory=_PASTS.copy)  # by participle, unless it is regular
+    markers: Markers = added(Markers())
+
+    def past_of(self, participle: str) -> str | None:
+        return participle if participle.endswith(self.markers.past_ending) else self.pasts.get(participle)

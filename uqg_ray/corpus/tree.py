@@ -1,6 +1,6 @@
 """A context's dependency parse, as linked words. Relations have the names of spaCy's English models."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from uqg_ray.corpus.annotators import Annotation
@@ -38,9 +38,8 @@ class Word:
     def is_name(self) -> bool:
         return self.tag.startswith("NNP")
 
-    @property
-    def is_plural(self) -> bool:
-        return self.tag in ("NNS", "NNPS") or self.lower in ("they", "we") or bool(self.child("conj"))
+    def is_plural(self, pronouns: Collection[str]) -> bool:
+        return self.tag in ("NNS", "NNPS") or self.lower in pronouns or bool(self.child("conj"))
 
     def each(self, *relations: str) -> list["Word"]:
         return [child for child in self.children if child.relation in relations]

@@ -12,7 +12,7 @@ from uqg_ray.hub import model_folder, model_version
 from uqg_ray.pipeline.input_stages import qa_sources
 from uqg_ray.pipeline.plan import Plan
 from uqg_ray.pipeline.recipe import Recipe
-from uqg_ray.qa.loading import architecture_of, reader_class
+from uqg_ray.qa.loading import PRETRAINED, architecture_of, reader_class
 from uqg_ray.qg.pretrained import pretrained_shape, pretrained_vocabulary
 from uqg_ray.storage import Location
 
@@ -35,10 +35,8 @@ def fetch_models(recipe: Recipe) -> dict[str, str]:
 def fetch_reader(recipe: Recipe) -> dict[str, str]:
     """The same for what an untrained reader is made of."""
     reader = recipe.reader
-    if reader.architecture != "transformer":
-        return reader_class(reader.architecture).versions(
-            getattr(reader, reader.architecture), recipe.annotator
-        )
+    if not reader.pretrained:
+        return reader_class(reader.architecture).versions(reader.sizes, recipe.annotator)
     check_reader(reader.model)
     return {reader.model: model_version(reader.model)}
 
@@ -73,7 +71,7 @@ def check_generators(recipe: Recipe, names: Sequence[str]) -> None:
 def check_reader(name: str) -> None:
     from transformers import MODEL_FOR_QUESTION_ANSWERING_MAPPING
 
-    is_ours = architecture_of(model_folder(name)) != "transformer"
+    is_ours = architecture_of(model_folder(name)) != PRETRAINED
     if not is_ours and type(_config(name)) not in MODEL_FOR_QUESTION_ANSWERING_MAPPING:
         raise UserError(
             f"{name} cannot be a reader: transformers has no question-answering model of its type"

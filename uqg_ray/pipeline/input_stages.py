@@ -90,14 +90,16 @@ def gold(runner: Runner, name: str, path: str) -> Manifest:
 
 
 def seeds_from_file(runner: Runner, stage: str, path: str, limit: int | None) -> Manifest:
+    splitter = runner.recipe.corpus.sentences
+
     def rows(dropped: Counter[str]) -> Iterator[Row]:
         for row in read_examples(path, dropped, encoding=runner.recipe.corpus.encoding):
             if row["answers"]["text"]:
-                yield row | _sentence(row, runner.recipe.corpus.sentences) | {"strategy": "file"}
+                yield row | _sentence(row, splitter) | {"strategy": "file"}
             else:
                 dropped["unanswerable"] += 1
 
-    return _stored(runner, stage, [path], rows, SEEDS, limit)
+    return _stored(runner, stage, [path], rows, SEEDS, limit, *[splitter] * (splitter != Splitter()))
 
 
 def questions_from_file(runner: Runner, path: str, limit: int | None) -> Manifest:
@@ -128,7 +130,13 @@ def _sentence(row: Row, splitter: Splitter) -> Row:
 
 
 def _stored(
-    runner: Runner, stage: str, paths: Sequence[str], rows: Rows, schema: pa.Schema, limit: int | None = None
+    runner: Runner,
+    stage: str,
+    paths: Sequence[str],
+    rows: Rows,
+    schema: pa.Schema,
+    limit: int | None = None,
+    *settings: object,
 ) -> Manifest:
     """The driver streams QA files into shards, so that workers need not see the files."""
 
@@ -138,9 +146,7 @@ def _stored(
         return replace(manifest, dropped=dict(dropped))
 
     files = [(source.uri, source.stamp) for path in paths for source in qa_sources(path)]
-    corpus = runner.recipe.corpus
-    splitter = [corpus.sentences] * (schema is SEEDS and corpus.sentences != Splitter())
-    return runner.stage(stage, [files, limit, corpus.encoding, *splitter], build)
+    return runner.stage(stage, [files, limit, runner.recipe.corpus.encoding, *settings], build)
 
 
 def store(runner: Runner, stage: str, rows: Iterable[Row], schema: pa.Schema) -> Manifest:

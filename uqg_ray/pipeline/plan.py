@@ -87,5 +87,5 @@ class Plan:
 
     @property
     def final_sample(self) -> Sample:
-        needs_articles = seed_strategy(self.strategy).needs_articles or self.recipe.unanswerable.share > 0
+        needs_articles = seed_strategy(self.strategy).takes_articles(self.recipe.unanswerable)
         return Sample(0, self.recipe.questions.contexts, needs_articles)

@@ -81,10 +81,10 @@ def label_free(
 
 
 def untrained(recipe: Recipe) -> Start:
-    if (kind := recipe.reader.architecture) == "transformer":
-        return Pretrained.named(recipe.reader.model)
+    if name := recipe.reader.pretrained:
+        return Pretrained.named(name)
     tagger = replace(recipe.annotator, parse=False)
-    return Untrained(kind, getattr(recipe.reader, kind), tagger, fetch_reader(recipe))
+    return Untrained(recipe.reader.architecture, recipe.reader.sizes, tagger, fetch_reader(recipe))
 
 
 def reader(runner: Runner, name: str, start: Start, data: Manifest, schedule: Schedule) -> StoredModel:

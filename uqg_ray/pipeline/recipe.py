@@ -13,7 +13,7 @@ from uqg_ray.hardware import Inference, Precision
 from uqg_ray.identity import added
 from uqg_ray.learning import Schedule
 from uqg_ray.qa.bidaf_model import BidafSettings
-from uqg_ray.qa.loading import ARCHITECTURES
+from uqg_ray.qa.loading import ARCHITECTURES, PRETRAINED
 from uqg_ray.qa.windows import WindowSettings
 from uqg_ray.qg.layout import Layout
 from uqg_ray.qg.losses import Direction
@@ -92,7 +92,7 @@ class QuestionSettings(Draw):
 
 @dataclass(frozen=True, kw_only=True)
 class ReaderSettings:
-    architecture: str = "transformer"  # one of ARCHITECTURES; any other has its settings under its own name
+    architecture: str = PRETRAINED  # one of ARCHITECTURES; any other has its settings under its own name
     model: str = _ENCODER
     bidaf: BidafSettings = field(default_factory=BidafSettings)
     windows: WindowSettings = field(default_factory=WindowSettings)
@@ -101,6 +101,16 @@ class ReaderSettings:
     context_words: NonNegativeInt = 0  # synthetic contexts are cropped to about this many; 0 for whole
     seeds: tuple[str, ...] = ()  # assistants whose seeds it learns from, beside the student's questions
     student: bool = True  # false leaves the seeds alone, as a baseline
+
+    @property
+    def pretrained(self) -> str:
+        """The model that it starts from; empty for an architecture that starts from nothing."""
+        return self.model if self.architecture == PRETRAINED else ""
+
+    @property
+    def sizes(self) -> object:
+        """That architecture's own settings, if it has any."""
+        return getattr(self, self.architecture, None)
 
 
 @dataclass(frozen=True, kw_only=True)

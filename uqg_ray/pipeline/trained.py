@@ -1,6 +1,7 @@
 """Finding the trained model that `--model` or `--init` names."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from uqg_ray.errors import UserError
@@ -8,7 +9,7 @@ from uqg_ray.hub import model_folder
 from uqg_ray.pipeline.folder import RunFolder, StoredModel
 from uqg_ray.pipeline.recipe import Recipe
 from uqg_ray.pipeline.recipe_files import load_recipe
-from uqg_ray.qa.loading import load_reader
+from uqg_ray.qa.loading import PRETRAINED, load_reader
 from uqg_ray.qa.reader import Reader
 from uqg_ray.storage import Location
 
@@ -17,7 +18,7 @@ def model_recipe(place: str | os.PathLike[str]) -> dict[str, Any]:
     """The recipe that a run or a model was made by, less what was particular to its files and machines."""
     if not (recipe := RunFolder(place).recipe()):
         raise UserError(f"{place} is not the folder of a run, nor of a student")
-    if (reader := recipe.get("reader", {})).get("architecture", "transformer") == "transformer":
+    if (reader := recipe.get("reader", {})).get("architecture", PRETRAINED) == PRETRAINED:
         # A recipe from before the setting would let a few labels spoil its reader.
         reader.get("finetuning", {}).setdefault("anchor", load_recipe("quick").reader.finetuning.anchor)
     kept = ("min_words", "max_words", "sentences")
@@ -71,7 +72,7 @@ def _reader_folder(place: str | os.PathLike[str]) -> Location | None:
 
 def open_reader(model: str) -> tuple[Reader, Recipe]:
     """Ready to answer in this process, by the recipe that it was made with."""
-    folder = stored.on_disk() if (stored := find_reader(model)) else model_folder(model)
-    source = stored.location if stored else Location.of(folder)
+    source = _reader_folder(model) or Location.of(model_folder(model))
+    folder = Path(source.path) if source.is_local else StoredModel.at(source).on_disk()
     recipe = load_recipe((source / "recipe.json").read_json() or "quick")
     return load_reader(folder, recipe.reader.windows, trained=True).for_answering(recipe.precision), recipe

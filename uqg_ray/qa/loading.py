@@ -8,9 +8,10 @@ from uqg_ray.datasets.files import reading
 from uqg_ray.qa.reader import Reader
 from uqg_ray.qa.windows import WindowSettings
 
-# Those with a folder of their own have their name as the `model_type` of its config.json.
+PRETRAINED = "transformer"  # which any Hugging Face folder holds
+# The others have their name as the `model_type` of its config.json.
 ARCHITECTURES = {
-    "transformer": "uqg_ray.qa.transformer:TransformerReader",
+    PRETRAINED: "uqg_ray.qa.transformer:TransformerReader",
     "bidaf": "uqg_ray.qa.bidaf:BidafReader",
 }
 
@@ -22,7 +23,7 @@ def reader_class(architecture: str) -> type[Reader]:
 def architecture_of(folder: Path) -> str:
     with reading(str(config := folder / "config.json")):
         kind = json.loads(config.read_bytes()).get("model_type")
-    return kind if kind in ARCHITECTURES else "transformer"
+    return kind if kind in ARCHITECTURES else PRETRAINED
 
 
 def load_reader(folder: Path, settings: WindowSettings, *, trained: bool = False) -> Reader:

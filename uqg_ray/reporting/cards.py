@@ -38,7 +38,8 @@ def _sources(
     uses_lm = recipe["questions"]["strategy"] == "lm" or any(
         own["seeds"] == "lm" and not own["file"] for own in seeded
     )
-    start = reader["bidaf"]["vectors"] if reader["architecture"] == "bidaf" else reader["model"]
+    sizes = reader.get(reader["architecture"])  # the settings of one that starts from nothing
+    start = sizes.get("vectors") if sizes else reader["model"]
     # A model of ours that was fine-tuned lends its recipe, which names what it was built on.
     origin = [start] * (not request.get("init") or request["init"].endswith(("/reader", "/finetuned")))
     sources = {

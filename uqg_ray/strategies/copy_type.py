@@ -14,6 +14,7 @@ from uqg_ray.identity import added, seeded
 from uqg_ray.strategies.clauses import GAP, clause_around, noun_phrase_start, verb_index
 from uqg_ray.strategies.phrasing import Phraser
 from uqg_ray.strategies.syntax import questions
+from uqg_ray.strategies.wording import Wording
 
 _MAY_END = ("", "pronouns", "verbs", "auxiliaries", "perfects")  # the kinds of word that can end a question
 _IMPLIED = {
@@ -43,6 +44,7 @@ class ClozeSettings:
     # From a parse: optional parts go until a length drawn from this range is met, and by chance even then.
     parsed_words: tuple[int, int] = added((7, 13))
     prune: float = added(0.1)
+    wording: Wording = added(Wording())
 
     def __post_init__(self) -> None:
         if not (0 <= self.drop < 1 and 0 <= self.swap <= 1):
@@ -65,7 +67,9 @@ def parsed_question(
 ) -> tuple[str, float] | None:
     """One of the questions that the parse allows, and 1 for its score. None if it allows none."""
     rng = seeded(seed, answer.id, "syntax")
-    phraser = Phraser(context, grammar, rng, rng.randint(*settings.parsed_words), settings.prune)
+    phraser = Phraser(
+        context, grammar, settings.wording, rng, rng.randint(*settings.parsed_words), settings.prune
+    )
     asked = [
         question
         for body in questions(parsed, answer, phraser)

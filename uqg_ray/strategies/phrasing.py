@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from uqg_ray.corpus.grammar import Grammar
+from uqg_ray.corpus.grammar import Grammar, Markers
 from uqg_ray.corpus.tree import SUBJECTS, Word, in_order
+from uqg_ray.strategies.wording import Wording
 
 _NEVER = ("parataxis", "dep", "intj", "meta", "mark", "preconj")
 _OPTIONAL = ("prep", "advmod", "amod", "acl", "relcl", "advcl", "npadvmod", "appos", "agent")
@@ -20,50 +21,51 @@ class Clause:
     subject: Word
     auxiliaries: list[str]
     past: bool
-
-    @classmethod
-    def around(cls, verb: Word) -> "Clause | None":
-        """With the subject and the auxiliary that a relative, a participle or a second verb leaves unsaid."""
-        subject = verb.child("expl") or verb.child(*SUBJECTS)
-        auxiliaries = [each.lower for each in verb.each("aux", "auxpass")]
-        past = is_past(verb)
-        if subject and subject.is_verb:
-            return None
-        if not verb.is_verb or "to" in auxiliaries or verb.child("csubj"):
-            return None
-        if (
-            verb.relation == "relcl" and subject and (subject.tag in _RELATIVES or subject.lower == "that")
-        ) or (verb.relation == "acl" and not subject and verb.head and verb.head.is_noun):
-            subject = verb.head
-        elif not subject and verb.relation in ("conj", "advcl") and verb.head:
-            outer = cls.around(verb.head)
-            subject = outer.subject if outer else None
-            if outer and verb.relation == "conj" and verb.tag == verb.head.tag and not auxiliaries:
-                auxiliaries = outer.auxiliaries
-        if not subject or subject.tag in (*_RELATIVES, "DT") or any(w.tag == "WP$" for w in subject.children):
-            return None
-        if not auxiliaries and verb.tag in ("VBN", "VBG") and not (verb.tag == "VBN" and verb.child("dobj")):
-            auxiliaries = [be(subject, past)]
-        return None if auxiliaries[:1] in (["having"], ["being"]) else cls(verb, subject, auxiliaries, past)
-
-    @property
-    def is_passive(self) -> bool:
-        return self.verb.tag == "VBN" and bool(
-            {"was", "were", "is", "are", "be", "been"} & {*self.auxiliaries}
-        )
-
-    @property
-    def do(self) -> str:
-        return "did" if self.past else "does" if self.verb.tag == "VBZ" else "do"
+    is_passive: bool
 
 
 @dataclass(frozen=True)
 class Phraser:
     context: str
     grammar: Grammar
+    wording: Wording
     rng: random.Random
     limit: int  # words, beyond which optional parts are left out
     drop: float  # the chance that an optional part is left out anyway
+
+    def clause(self, verb: Word) -> Clause | None:
+        """With the subject and the auxiliary that a relative, a participle or a second verb leaves unsaid."""
+        markers, past = self.grammar.markers, is_past(verb)
+        subject = verb.child("expl") or verb.child(*SUBJECTS)
+        auxiliaries = [each.lower for each in verb.each("aux", "auxpass")]
+        if subject and subject.is_verb:
+            return None
+        if not verb.is_verb or markers.to in auxiliaries or verb.child("csubj"):
+            return None
+        relative = subject and (subject.tag in _RELATIVES or subject.lower == markers.that)
+        if (verb.relation == "relcl" and relative) or (
+            verb.relation == "acl" and not subject and verb.head and verb.head.is_noun
+        ):
+            subject = verb.head
+        elif not subject and verb.relation in ("conj", "advcl") and verb.head:
+            outer = self.clause(verb.head)
+            subject = outer.subject if outer else None
+            if outer and verb.relation == "conj" and verb.tag == verb.head.tag and not auxiliaries:
+                auxiliaries = outer.auxiliaries
+        if not subject or subject.tag in (*_RELATIVES, "DT") or any(w.tag == "WP$" for w in subject.children):
+            return None
+        if not auxiliaries and verb.tag in ("VBN", "VBG") and not (verb.tag == "VBN" and verb.child("dobj")):
+            auxiliaries = [self.be(subject, past=past)]
+        if auxiliaries and auxiliaries[0] in markers.participial:
+            return None
+        passive = verb.tag == "VBN" and any(each in markers.passive for each in auxiliaries)
+        return Clause(verb, subject, auxiliaries, past, passive)
+
+    def be(self, subject: Word | None = None, *, past: bool = False) -> str:
+        return self.wording.be.form(past=past, plural=bool(subject and self.is_plural(subject)))
+
+    def is_plural(self, word: Word) -> bool:
+        return word.is_plural(self.grammar.markers.plural_pronouns)
 
     def statement(self, clause: Clause, gap: Collection[Word] = ()) -> str:
         """What the clause says of its subject: "was built in 1900"."""
@@ -75,13 +77,14 @@ class Phraser:
         """ "did the mill employ". `filler` stands in the gap, even where that is the verb."""
         subject, adverbs, rest = self._parts(clause, gap, filler=filler * (clause.verb not in gap))
         verb, auxiliaries = clause.verb, clause.auxiliaries
+        do = self.wording.do.form(past=clause.past, plural=verb.tag != "VBZ")
         if verb in gap:
-            return joined(clause.do, subject, filler, rest)
+            return joined(do, subject, filler, rest)
         if auxiliaries:
             return joined(auxiliaries[0], subject, adverbs, *auxiliaries[1:], verb.lower, rest)
-        if verb.lemma == "be":
+        if verb.lemma == self.grammar.markers.be:
             return joined(verb.lower, subject, adverbs, rest)
-        return joined(clause.do, subject, adverbs, verb.lemma, rest)
+        return joined(do, subject, adverbs, verb.lemma, rest)
 
     def sides(self, clause: Clause, gap: Collection[Word]) -> tuple[str, str]:
         """The subject, and what follows the verb, for a caller that changes the voice."""
@@ -124,9 +127,12 @@ class Phraser:
         at = min((word.start for word in gap), default=0) if filler else 0
         pieces = [w for w in after if w.start < at], [w for w in after if w.start >= at]
         fronted = self.text(word for word in before if word not in adverbs)
+        in_full = self.text(adverbs)
+        for short, long in self.wording.in_full.items():
+            in_full = in_full.replace(short, long)
         return (
             self.text(word for word in subject if word in kept),
-            self.text(adverbs).replace("n't", "not"),
+            in_full,
             joined(self.text(pieces[0]), filler, self.text(pieces[1]), fronted),
         )
 
@@ -151,14 +157,16 @@ class Phraser:
             return word.tag == "HYPH" or bool(in_list)
         if word.relation in _NEVER:
             return word.relation == "mark" and word.head is not top
-        if word.relation in ("appos", "relcl", "acl", "advcl") or word.lower in ("including", "with"):
+        if word.relation in ("appos", "relcl", "acl", "advcl") or word.lower in self.grammar.markers.trailing:
             first = word.subtree()[0].start
             set_off = self.context[:first].rstrip(' "')[-1:] in (",", ":", ";", "—", "–")
             return not set_off and not (word.relation == "advcl" and word.start < top.start)
-        return not (word.relation == "prep" and word.lower in ("for", "in") and _is_idiom(word))
+        return not _is_idiom(word, self.grammar.markers)
 
     def _shortened(self, words: list[Word], needed: Collection[Word]) -> list[Word]:
-        optional = [word for word in words if word not in needed and _is_optional(word, words)]
+        optional = [
+            word for word in words if word not in needed and _is_optional(word, words, self.grammar.markers)
+        ]
         self.rng.shuffle(optional)
         for word in optional:
             if word in words and (len(words) > self.limit or self.rng.random() < self.drop):
@@ -176,10 +184,6 @@ def is_past(word: Word) -> bool:
     return True
 
 
-def be(subject: Word, past: bool) -> str:
-    return (("is", "are"), ("was", "were"))[past][subject.is_plural]
-
-
 def joined(*parts: str) -> str:
     return " ".join(filter(None, parts))
 
@@ -194,14 +198,16 @@ def _is_relative(word: Word) -> bool:
     return any(each.tag in (*_RELATIVES, "WRB") for each in (word, *word.children))
 
 
-def _is_idiom(preposition: Word) -> bool:
-    inner = preposition.child("pobj")
-    return bool(inner and inner.lower in ("example", "instance", "addition", "fact", "turn", "contrast"))
+def _is_idiom(word: Word, markers: Markers) -> bool:
+    inner = (
+        word.child("pobj") if word.relation == "prep" and word.lower in markers.idiom_prepositions else None
+    )
+    return bool(inner and inner.lower in markers.idiom_nouns)
 
 
-def _is_optional(word: Word, words: list[Word]) -> bool:
+def _is_optional(word: Word, words: list[Word], markers: Markers) -> bool:
     head = word.head
-    if word.relation not in _OPTIONAL or head not in words or word.lower == "of" or not head:
+    if word.relation not in _OPTIONAL or head not in words or word.lower == markers.of or not head:
         return False
     if (
         (word.entity and word.entity == head.entity)

@@ -49,6 +49,13 @@ class Cell:
             if all(self.eval in outcome.answers for outcome in own)
         }
 
+    @property
+    def trainings(self) -> int:
+        """Without labels, every split has the same reader."""
+        seeds = {outcome.trial.point.get("seed") for outcome in self.outcomes}
+        labelled = any(outcome.trial.labels for outcome in self.outcomes)
+        return len(self.repeats) if labelled else min(len(seeds), len(self.repeats))
+
     @cached_property
     def f1(self) -> Estimate | None:
         return estimate(repeats) if (repeats := self.repeats) else None
@@ -127,7 +134,7 @@ def summary(sweep: Sweep, cells: Sequence[Cell], found: Sequence[Row]) -> str:
     notes = [note.format(_plain(each["question"]), _plain(each["where"]), **each) for each in found]
     failures = {str(o.trial): o.error for cell in cells for o in cell.outcomes if o.status == "failed"}
     notes += [f"- Failed: {_plain(trial)}: {_plain(error)}" for trial, error in failures.items()]
-    if found and all(len(cell.repeats) <= 1 for cell in cells):
+    if found and all(cell.trainings <= 1 for cell in cells):
         notes.append(_ONE_SEED)
     if sweep.eval_sample:
         notes.append(f"- Each evaluation set is cut to a fixed sample of {sweep.eval_sample:,} questions.")
@@ -149,7 +156,7 @@ def _summary_row(sweep: Sweep, cell: Cell) -> dict[str, str]:
             row[title] = f"{fmean(each[metric] for each in scores):.1f}" if metric in scores[0] else ""
         if "NoAns_total" in scores[0]:
             row["Always abstaining"] = f"{100 * scores[0]['NoAns_total'] / scores[0]['total']:.2f}"
-        row["Repeats"] = str(len(scores))
+        row["Repeats"] = str(cell.trainings)
         made = [outcome.questions for outcome in cell.outcomes if outcome.questions]
         row["Questions made"] = f"{fmean(made):,.0f}" if made else ""
     else:

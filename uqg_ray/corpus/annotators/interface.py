@@ -57,11 +57,24 @@ class Annotator(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Lemmas:
+    """Those that matter in turning Universal Dependencies into links."""
+
+    by: str = "by"
+    such: str = "such"  # as in "such as"
+    negations: tuple[str, ...] = ("not", "never")
+    clause_adverbs: tuple[str, ...] = ("also", "still", "then", "now", "often", "always")
+    # These open a clause even before a participle.
+    conjunctions: tuple[str, ...] = ("while", "whilst", "when", "although", "though", "if", "unless")
+
+
+@dataclass(frozen=True, kw_only=True)
 class AnnotatorSettings:
     kind: str = "huggingface"
     model: str = ""  # a name or a folder; empty for the kind's usual English model
     language: str = "en"  # Stanza's language code; the other kinds' models know their own
     parse: bool = added(False)  # also give links, from which answers and copy-type questions are then made
+    lemmas: Lemmas = added(Lemmas())  # for Stanza's parse
     batch_size: int = field(default=16, compare=False)  # texts, or windows of text, in one pass
     labels: dict[str, str] = field(default_factory=_CONLL_LABELS.copy)  # the model's label -> OntoNotes'
     # For Hugging Face models only:
@@ -85,7 +98,7 @@ class AnnotatorSettings:
 
 
 def check_parsed_language(language: str) -> None:
-    """The grammar that turns a parse into questions is that of English."""
+    """Questions from a parse need Penn tags, which only English models give, and take English word order."""
     if language.lower() not in ("en", "english"):
         raise UserError(
             f"annotator.parse makes English questions, and the model is for {language!r}; "

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from uqg_ray.corpus.annotators.interface import Link
+from uqg_ray.corpus.annotators.interface import Lemmas, Link
 
 # Any other relation keeps its name, less the subtype.
 _RENAMED = {
@@ -25,9 +25,6 @@ _RENAMED = {
 }
 _CLAUSAL = ("nsubj", "csubj", "expl", "aux", "mark", "cc", "advcl", "parataxis", "discourse", "vocative")
 _BREAKS = (",", ":")  # tags
-_NEGATIONS = ("not", "never")  # lemmas, so "n't" too
-_CLAUSE_ADVERBS = (*_NEGATIONS, "also", "still", "then", "now", "often", "always")
-_CONJUNCTIONS = ("while", "whilst", "when", "although", "though", "if", "unless")  # even before "-ing"
 
 
 @dataclass(eq=False)
@@ -36,6 +33,7 @@ class _Node:
     tag: str
     lemma: str
     relation: str
+    lemmas: Lemmas = field(repr=False)
     head: "_Node | None" = field(default=None, repr=False)
     children: list["_Node"] = field(default_factory=list, repr=False)
 
@@ -80,10 +78,10 @@ class _Node:
         self.attach(child, relation)
 
 
-def from_universal(links: Sequence[Link], tags: Sequence[str]) -> list[Link]:
+def from_universal(links: Sequence[Link], tags: Sequence[str], lemmas: Lemmas = Lemmas()) -> list[Link]:
     """The same words in the same order. `tags` are their Penn tags."""
     nodes = [
-        _Node(place, tag, link.lemma, link.relation)
+        _Node(place, tag, link.lemma, link.relation, lemmas)
         for place, (link, tag) in enumerate(zip(links, tags, strict=True))
     ]
     for node, link in zip(nodes, links, strict=True):
@@ -136,17 +134,19 @@ def _is_of_clause(child: _Node, predicate: _Node, copula: _Node) -> bool:
     if child.base == "conj":
         return child.is_verb or bool(child.each("cop", "nsubj"))
     if child.base in ("obl", "advmod"):  # but "very old" and "famous for its mill" stay whole
-        return not predicate.is_adjective or child.lemma in _CLAUSE_ADVERBS
+        return (
+            not predicate.is_adjective or child.lemma in child.lemmas.negations + child.lemmas.clause_adverbs
+        )
     return child.base in _CLAUSAL
 
 
 def _raise_prepositions(noun: _Node) -> None:
     for preposition in noun.prepositions:  # "from under the bridge" has two
         if noun.head and noun.base != "conj":
-            by_whom = preposition.lemma == "by" and noun.head.is_passive and noun.tag != "CD"
+            by_whom = preposition.lemma == noun.lemmas.by and noun.head.is_passive and noun.tag != "CD"
             noun.relation = "agent" if noun.relation == "obl:agent" or by_whom else "prep"
         fixed = preposition.each("fixed")
-        if fixed and preposition.lemma == "such":
+        if fixed and preposition.lemma == noun.lemmas.such:
             preposition.give_way(fixed[0], "amod", preposition.children)
             preposition = fixed[0]
         for part in preposition.each("fixed"):  # "because of"
@@ -158,7 +158,9 @@ def _raise_prepositions(noun: _Node) -> None:
 
 def _raise_before_gerund(verb: _Node) -> None:
     """Universal Dependencies takes the "by" of "by selling it" for a conjunction."""
-    marks = [each for each in verb.each("mark") if each.tag == "IN" and each.lemma not in _CONJUNCTIONS]
+    marks = [
+        each for each in verb.each("mark") if each.tag == "IN" and each.lemma not in verb.lemmas.conjunctions
+    ]
     first_verb = next(iter(verb.each("aux")), verb)
     if marks and verb.base in ("advcl", "acl") and first_verb.tag == "VBG":
         verb.relation = "prep"
@@ -182,7 +184,7 @@ def _relation(node: _Node) -> str:
     head = node.head
     if node.base == "mark" and node.tag in ("TO", "WRB"):
         return "aux" if node.tag == "TO" else "advmod"
-    if node.base == "advmod" and node.lemma in _NEGATIONS:
+    if node.base == "advmod" and node.lemma in node.lemmas.negations:
         return "neg"
     if head and node.base == "xcomp" and not node.is_verb:
         if head.each("obj") or head.is_passive:  # "named it Vega", but "became a teacher"

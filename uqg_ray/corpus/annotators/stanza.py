@@ -11,6 +11,7 @@ from uqg_ray.corpus.annotators.chunks import noun_phrases
 from uqg_ray.corpus.annotators.interface import (
     Annotation,
     AnnotatorSettings,
+    Lemmas,
     Link,
     Span,
     check_parsed_language,
@@ -97,17 +98,17 @@ class Adapter:
             entities=[self.settings.entity(e.start_char, e.end_char, e.type) for e in document.entities],
             phrases=noun_phrases(tags),
             tags=tags,
-            links=_links(document.sentences) if self.settings.parse else [],
+            links=_links(document.sentences, self.settings.lemmas) if self.settings.parse else [],
         )
 
 
-def _links(sentences: Sequence[Any]) -> list[Link]:
+def _links(sentences: Sequence[Any], lemmas: Lemmas) -> list[Link]:
     """One for each word that has offsets. What hung from any other word hangs from the next one above."""
     links: list[Link] = []
     for sentence in sentences:
         words = sentence.words  # their heads count from 1 within the sentence, and 0 is the root's
         universal = [Link(_lemma(word), word.deprel, word.head - 1) for word in words]
-        converted = from_universal(universal, [word.xpos or "" for word in words])
+        converted = from_universal(universal, [word.xpos or "" for word in words], lemmas)
         spelt = [at for at, word in enumerate(words) if word.start_char is not None]
         places = {-1: -1} | {at: place for place, at in enumerate(spelt, len(links))}
         for at in spelt:

@@ -69,10 +69,12 @@ class Asker(Worker):
     def schema(self) -> pa.Schema:
         return QUESTIONS if self.final else SEEDS
 
+    @classmethod
+    def takes_articles(cls, unanswerable: UnanswerableSettings) -> bool:
+        return cls.needs_articles or unanswerable.share > 0
+
     def units(self, items: list[Row]) -> list[list[Row]]:
-        return (
-            list(articles(items)) if self.needs_articles or self.unanswerable.share else super().units(items)
-        )
+        return list(articles(items)) if self.takes_articles(self.unanswerable) else super().units(items)
 
     def ask(self, cases: list[Case], dropped: Counter[str]) -> Iterable[Row]:
         raise NotImplementedError
