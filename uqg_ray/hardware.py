@@ -65,6 +65,9 @@ def for_inference(
         layer = layers.pop(name)
         frozen = Int8Linear(layer, peaks[name]) if name in peaks else FrozenLinear(layer.weight, layer.bias)
         model.set_submodule(name, frozen)
+    if device.type == "cpu":  # or what is left of the loaded weights would keep their whole file in memory
+        for weight in model.parameters():
+            weight.data = weight.data.clone()
     return model
 
 

@@ -12,7 +12,7 @@ from uqg_ray.linear import Int8Linear
 from uqg_ray.qg.decoding import GIVEN, Teacher, _Batch
 from uqg_ray.qg.layout import Steps, pack
 from uqg_ray.qg.learners import StudentLearner
-from uqg_ray.qg.losses import distillation_loss
+from uqg_ray.qg.losses import distillation_loss, log_probs_of
 from uqg_ray.qg.memory import new_memory
 from uqg_ray.qg.penalties import Penalties
 from uqg_ray.qg.pretrained import pretrained_discriminator
@@ -244,3 +244,12 @@ def test_int8_starts_most_questions_as_fp32_does(encoder):
     assert isinstance(fast.encoder.layers[0].up, Int8Linear)
     said = [Teacher([model], penalties=NO_PENALTIES).decode(requests(exact)) for model in (exact, fast)]
     assert sum(one.top_ids[0] == other.top_ids[0] for one, other in zip(*said, strict=True)) >= 10
+
+
+def test_log_probs_taken_in_parts_have_the_plain_values_and_gradient():
+    torch.manual_seed(0)
+    logits, ids = torch.randn(7, 100_000, requires_grad=True), torch.randint(5, (7, 3))
+    weights = torch.randn(7, 3)
+    ours, plain = log_probs_of(logits, ids), logits.log_softmax(-1).gather(-1, ids)
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(each, logits, weights)[0] for each in (ours, plain)))

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import torch
 import torch.nn.functional as F
@@ -27,16 +26,21 @@ class Shape:
     norm_epsilon: float
 
 
-class _Grid(NamedTuple):
-    """Where a flat list of tokens stands in a padded batch."""
+class _Grid:
+    """Where a flat list of tokens stands in a padded batch of `size` [B, T]."""
 
-    size: torch.Size  # [B, T]
-    places: Tensor | None
+    def __init__(self, size: torch.Size, places: Tensor | None) -> None:
+        self.size, self.places = size, places
+
+    @cached_property
+    def _sources(self) -> Tensor:
+        assert self.places is not None
+        numbers = torch.arange(len(self.places), device=self.places.device)
+        return numbers.new_zeros(self.size.numel()).index_copy_(0, self.places, numbers)
 
     def spread(self, x: Tensor) -> Tensor:
-        if self.places is not None:
-            x = x.new_zeros(self.size.numel(), x.shape[1]).index_put_((self.places,), x)
-        return x.unflatten(0, self.size)
+        """The padding repeats the first token, since gathering is much faster than scattering."""
+        return (x if self.places is None else x.index_select(0, self._sources)).unflatten(0, self.size)
 
     def pick(self, x: Tensor) -> Tensor:
         return x.flatten(0, 1) if self.places is None else x.flatten(0, 1).index_select(0, self.places)
@@ -111,4 +115,4 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tens
             return F.scaled_dot_product_attention(queries, keys, values, mask)
     # At these lengths the fused CPU kernel is slower than two products, most of all in its backward pass.
     scores = torch.add(mask, queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)
-    return scores.softmax(-1) @ values
+    return scores.softmax(-1, torch.float32).to(values.dtype) @ values  # bf16's is slow on short rows

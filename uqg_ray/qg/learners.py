@@ -13,7 +13,7 @@ from torch import Tensor
 from uqg_ray.identity import seeded
 from uqg_ray.learning import Learner, Row
 from uqg_ray.qg.layout import Inputs, Passage, Steps, pack, passage, question_tokens
-from uqg_ray.qg.losses import Direction, distillation_loss
+from uqg_ray.qg.losses import Direction, distillation_loss, log_probs_of
 from uqg_ray.qg.models import Discriminator, Generator, QuestionModel
 
 OWN_TOKENS = 2000
@@ -47,7 +47,7 @@ class QuestionLearner(Learner):
         return list(pack(batch, self.model.layout, self.model.probe))
 
     def logits(self, *inputs: Tensor) -> Tensor:
-        return self.model(Inputs(*inputs)).float()
+        return self.model(Inputs(*inputs))
 
 
 class AssistantLearner(QuestionLearner):
@@ -69,7 +69,7 @@ class AssistantLearner(QuestionLearner):
         return [torch.tensor(targets), *self.packed(batch)]
 
     def forward(self, targets: Tensor, *packed: Tensor) -> Tensor:
-        return F.cross_entropy(self.logits(*packed), targets, reduction="none")
+        return -log_probs_of(self.logits(*packed), targets[:, None])[:, 0]
 
     def finish(self, rows: Iterable[Row], held_out: Iterable[Row]) -> dict[str, Any]:
         """Note the tokens that questions use without copying them, for the shortlist."""
@@ -140,7 +140,7 @@ class DiscriminatorLearner(QuestionLearner):
         return [self._types(rows, batch), *self.packed(batch)]
 
     def forward(self, types: Tensor, *packed: Tensor) -> Tensor:
-        return F.cross_entropy(self.logits(*packed), types, reduction="none")
+        return F.cross_entropy(self.logits(*packed).float(), types, reduction="none")
 
     def finish(self, rows: Iterable[Row], held_out: Iterable[Row]) -> dict[str, Any]:
         """Held-out accuracy by prefix length."""

@@ -1,6 +1,7 @@
-"""The student's loss."""
+"""The generators' losses."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -8,6 +9,36 @@ from torch import Tensor
 Direction = Literal["teacher-student", "student-teacher"]
 
 _FLOOR = 1e-6
+_CPU_LOGITS, _GPU_LOGITS = 1 << 18, 1 << 27  # in fp32 at a time
+
+
+def log_probs_of(logits: Tensor, ids: Tensor) -> Tensor:
+    """`logits.float().log_softmax(-1).gather(-1, ids)`, from [N, V] and [N, K] to [N, K].
+
+    Done plainly, that and its gradient would make five fp32 copies of a training step's largest tensor.
+    """
+    return _LogProbs.apply(logits, ids)
+
+
+class _LogProbs(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, logits: Tensor, ids: Tensor) -> Tensor:
+        context.save_for_backward(logits, ids)
+        return torch.cat([own.float().log_softmax(-1).gather(-1, at) for own, at in _in_parts(logits, ids)])
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        logits, ids = context.saved_tensors
+        whole = torch.empty_like(logits)
+        for own, at, gradient, part in _in_parts(logits, ids, *gradients, whole):
+            spread = own.float().softmax(-1).mul_(-gradient.sum(-1, keepdim=True))
+            part.copy_(spread.scatter_add_(-1, at, gradient))
+        return whole, None
+
+
+def _in_parts(logits: Tensor, *beside: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    rows = max(1, (_CPU_LOGITS if logits.is_cpu else _GPU_LOGITS) // logits.shape[1])
+    return zip(*(tensor.split(rows) for tensor in (logits, *beside)), strict=True)
 
 
 def distillation_loss(logits: Tensor, top_ids: Tensor, top_probs: Tensor, direction: Direction) -> Tensor:
@@ -16,7 +47,7 @@ def distillation_loss(logits: Tensor, top_ids: Tensor, top_probs: Tensor, direct
     All that lies outside the teacher's top K counts as one more outcome. That makes both sides
     distributions, so the loss is zero only where they agree, in either direction.
     """
-    student = _with_rest(logits.float().log_softmax(-1).gather(-1, top_ids))
+    student = _with_rest(log_probs_of(logits, top_ids))
     teacher = _with_rest(top_probs.clamp_min(_FLOOR).log())
     p, q = (teacher, student) if direction == "teacher-student" else (student, teacher)
     return (p.exp() * (p - q)).sum(-1)

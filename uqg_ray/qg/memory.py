@@ -1,9 +1,9 @@
 """What a model remembers of the questions being written: a slot for each."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from uqg_ray.qg.encoder import QUESTION
@@ -23,33 +23,31 @@ class CachedMemory:
         self.model = model
         self.places = torch.arange(longest_prompt + model.layout.question_tokens + 1, device=like.device)
         self.static = static
-        self.width = len(self.places) if static else 0
+        self.width = len(self.places)
         size = (2, slots, shape.heads, self.width, shape.width // shape.heads)
-        self.cache = [like.new_zeros(size) for _ in range(shape.layers)]
+        # Refitting takes turns with one spare block: new blocks of ever new sizes would fragment the heap.
+        self.blocks = [like.new_zeros(size) for _ in range(shape.layers + (not static))]
+        self.cache = self.blocks[: shape.layers]
         self.starts = torch.ones(slots, dtype=torch.long, device=like.device)  # where each question begins
 
     def load(self, first: int, prompts: Sequence[Prompt]) -> None:
-        """Encode prompts into the slots from `first` on. Equal prompts are encoded once."""
-        device = self.starts.device
-        slots: dict[Prompt, list[int]] = {}
-        for slot, prompt in enumerate(prompts, first):
-            slots.setdefault(prompt, []).append(slot)
+        """Encode prompts into the slots from `first` on. Equal neighbours are encoded once."""
         starts = [len(prompt.tokens) for prompt in prompts]
         self.starts[first : first + len(prompts)] = torch.tensor(starts)
-        self._fit(max(self.width, max(starts) + 1))
-        for chunk in _chunks(list(slots), max(len(prompt.tokens) for prompt in prompts), device):
-            pairs = [(row, slot) for row, prompt in enumerate(chunk) for slot in slots[prompt]]
-            self._encode(chunk, *torch.tensor(pairs, device=device).T)
+        self._fit(max(self.width if first else 0, max(starts) + 1))
+        runs = [(prompt, len(list(run))) for prompt, run in groupby(prompts)]
+        for chunk in _chunks(runs, max(starts), self.starts.device):
+            rows = [row for row, (_, count) in enumerate(chunk) for _ in range(count)]
+            self._encode([prompt for prompt, _ in chunk], self.starts.new_tensor(rows), first)
+            first += len(rows)
 
-    def _encode(self, prompts: list[Prompt], rows: Tensor, slots: Tensor) -> None:
+    def _encode(self, prompts: list[Prompt], rows: Tensor, first: int) -> None:
         tokens, roles = (padded(column).to(rows.device) for column in zip(*prompts, strict=True))
         lengths, width = [len(prompt.tokens) for prompt in prompts], tokens.shape[1]
 
         def keep(layer: int, key_value: Tensor) -> Tensor:
-            shared = len(rows) > len(prompts)
-            self.cache[layer][..., :width, :].index_copy_(
-                1, slots, key_value[:, rows] if shared else key_value
-            )
+            own = key_value.index_select(1, rows) if len(rows) > len(prompts) else key_value
+            self.cache[layer][:, first : first + len(rows), :, :width] = own
             return key_value
 
         visible = self.places[:width] < tokens.new_tensor(lengths)[:, None, None]
@@ -84,10 +82,13 @@ class CachedMemory:
         """Keep the cache about as wide as is needed. Attending to a slice would copy it at every step."""
         if self.static or needed <= self.width <= needed + 2 * _SLACK:
             return
-        change = min(needed + _SLACK, len(self.places)) - self.width
+        self.width, before = min(needed + _SLACK, len(self.places)), self.width
+        kept = min(before, self.width)
         for layer, cache in enumerate(self.cache):
-            self.cache[layer] = F.pad(cache, (0, 0, 0, change))
-        self.width += change
+            size = torch.Size([*cache.shape[:3], self.width, cache.shape[4]])
+            self.blocks[layer], self.blocks[-1] = self.blocks[-1], self.blocks[layer]
+            self.cache[layer] = self.blocks[layer].flatten()[: size.numel()].view(size)
+            self.cache[layer][..., :kept, :] = cache[..., :kept, :]
 
     def move(self, sources: list[int], targets: list[int]) -> None:
         origins, ends = self.starts.new_tensor([sources, targets])
