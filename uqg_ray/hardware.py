@@ -58,14 +58,15 @@ def for_inference(
     """
     device = best_device()
     keep_freed_memory()
-    model.to(device, compute_dtype(precision, device)).eval().requires_grad_(False)
+    model.to(device, dtype := compute_dtype(precision, device)).eval().requires_grad_(False)
     layers = {name: layer for name, layer in model.named_modules() if type(layer) is nn.Linear}
     peaks = _input_peaks(layers, exercise) if exercise and uses_int8(precision, device) else {}
     for name in list(layers):
         layer = layers.pop(name)
         frozen = Int8Linear(layer, peaks[name]) if name in peaks else FrozenLinear(layer.weight, layer.bias)
         model.set_submodule(name, frozen)
-    if device.type == "cpu":  # or what is left of the loaded weights would keep their whole file in memory
+    if device.type == "cpu" and (peaks or dtype == torch.bfloat16):
+        # The layers were packed anew, and the few weights left would keep their whole file mapped.
         for weight in model.parameters():
             weight.data = weight.data.clone()
     return model

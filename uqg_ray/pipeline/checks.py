@@ -35,7 +35,7 @@ def fetch_models(recipe: Recipe) -> dict[str, str]:
 def fetch_reader(recipe: Recipe) -> dict[str, str]:
     """The same for what an untrained reader is made of."""
     reader = recipe.reader
-    if not reader.pretrained:
+    if not reader.pretrained_model:
         return reader_class(reader.architecture).versions(reader.sizes, recipe.annotator)
     check_reader(reader.model)
     return {reader.model: model_version(reader.model)}

@@ -99,7 +99,8 @@ def seeds_from_file(runner: Runner, stage: str, path: str, limit: int | None) ->
             else:
                 dropped["unanswerable"] += 1
 
-    return _stored(runner, stage, [path], rows, SEEDS, limit, *[splitter] * (splitter != Splitter()))
+    settings = [] if splitter == Splitter() else [splitter]  # as `identity.added` does for a field
+    return _stored(runner, stage, [path], rows, SEEDS, limit, *settings)
 
 
 def questions_from_file(runner: Runner, path: str, limit: int | None) -> Manifest:

@@ -81,7 +81,7 @@ def label_free(
 
 
 def untrained(recipe: Recipe) -> Start:
-    if name := recipe.reader.pretrained:
+    if name := recipe.reader.pretrained_model:
         return Pretrained.named(name)
     tagger = replace(recipe.annotator, parse=False)
     return Untrained(recipe.reader.architecture, recipe.reader.sizes, tagger, fetch_reader(recipe))

@@ -103,7 +103,7 @@ class ReaderSettings:
     student: bool = True  # false leaves the seeds alone, as a baseline
 
     @property
-    def pretrained(self) -> str:
+    def pretrained_model(self) -> str:
         """The model that it starts from; empty for an architecture that starts from nothing."""
         return self.model if self.architecture == PRETRAINED else ""
 

@@ -76,7 +76,7 @@ def _disk(root: Location, recipe: Recipe, corpus_bytes: int, stages: Sequence[st
     """A guess from the models' sizes: each trained model is kept, and the results are copies."""
     if not root.is_local:
         return "object storage, not measured"
-    names = [*Plan(recipe).generator_models, *filter(None, [recipe.reader.pretrained])]
+    names = [*Plan(recipe).generator_models, *filter(None, [recipe.reader.pretrained_model])]
     largest = max(
         (sum(file.stat().st_size for file in model_folder(name).glob("*model*")) for name in names), default=0
     )

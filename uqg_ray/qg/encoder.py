@@ -35,11 +35,11 @@ class _Grid:
     @cached_property
     def _sources(self) -> Tensor:
         assert self.places is not None
-        numbers = torch.arange(len(self.places), device=self.places.device)
-        return numbers.new_zeros(self.size.numel()).index_copy_(0, self.places, numbers)
+        numbers, count = torch.arange(self.size.numel(), device=self.places.device), len(self.places)
+        return (numbers % count).index_copy_(0, self.places, numbers[:count])
 
     def spread(self, x: Tensor) -> Tensor:
-        """The padding repeats the first token, since gathering is much faster than scattering."""
+        """The padding repeats real tokens, since gathering is much faster than scattering."""
         return (x if self.places is None else x.index_select(0, self._sources)).unflatten(0, self.size)
 
     def pick(self, x: Tensor) -> Tensor:

@@ -28,6 +28,7 @@ class _LogProbs(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        """Each id gets its own gradient, and every token loses their sum times its probability."""
         logits, ids = context.saved_tensors
         whole = torch.empty_like(logits)
         for own, at, gradient, part in _in_parts(logits, ids, *gradients, whole):

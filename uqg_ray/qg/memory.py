@@ -34,7 +34,7 @@ class CachedMemory:
         """Encode prompts into the slots from `first` on. Equal neighbours are encoded once."""
         starts = [len(prompt.tokens) for prompt in prompts]
         self.starts[first : first + len(prompts)] = torch.tensor(starts)
-        self._fit(max(self.width if first else 0, max(starts) + 1))
+        self._fit(max(self.width if first else 0, max(starts) + 1))  # at 0, no question is under way
         runs = [(prompt, len(list(run))) for prompt, run in groupby(prompts)]
         for chunk in _chunks(runs, max(starts), self.starts.device):
             rows = [row for row, (_, count) in enumerate(chunk) for _ in range(count)]
@@ -42,6 +42,7 @@ class CachedMemory:
             first += len(rows)
 
     def _encode(self, prompts: list[Prompt], rows: Tensor, first: int) -> None:
+        """`rows` says which prompt each slot from `first` on is to hold."""
         tokens, roles = (padded(column).to(rows.device) for column in zip(*prompts, strict=True))
         lengths, width = [len(prompt.tokens) for prompt in prompts], tokens.shape[1]
 
@@ -139,4 +140,5 @@ def _chunks(items: list, tokens_each: int, device: torch.device) -> list[list]:
 def slot_bytes(model: QuestionModel, longest_prompt: int) -> int:
     """What a question costs in the cache."""
     tokens = longest_prompt + model.layout.question_tokens + 1
-    return 2 * model.shape.layers * tokens * model.shape.width * model.encoder.words.weight.element_size()
+    blocks = model.shape.layers + 1
+    return 2 * blocks * tokens * model.shape.width * model.encoder.words.weight.element_size()

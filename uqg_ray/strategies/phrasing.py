@@ -55,7 +55,7 @@ class Phraser:
         if not subject or subject.tag in (*_RELATIVES, "DT") or any(w.tag == "WP$" for w in subject.children):
             return None
         if not auxiliaries and verb.tag in ("VBN", "VBG") and not (verb.tag == "VBN" and verb.child("dobj")):
-            auxiliaries = [self.be(subject, past=past)]
+            return Clause(verb, subject, [self.be(subject, past=past)], past, verb.tag == "VBN")
         if auxiliaries and auxiliaries[0] in markers.participial:
             return None
         passive = verb.tag == "VBN" and any(each in markers.passive for each in auxiliaries)

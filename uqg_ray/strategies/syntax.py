@@ -50,8 +50,12 @@ class _Asking:
         place = top.head if top.relation == "appos" and other and top.head else top
         if noun or not (wh in asks.thing and self.answer.type in ("PERSON", "PEOPLE")):
             yield self._lifted(place, noun)
-            for verb in () if self._is_adverbial() else top.each("relcl", "acl"):
-                if (clause := self.phraser.clause(verb)) and clause.subject is top:
+            for verb in top.each("relcl", "acl"):
+                if (
+                    (clause := self.phraser.clause(verb))
+                    and clause.subject is top
+                    and wh not in asks.adverbial
+                ):
                     yield joined(noun, self.phraser.statement(clause))
         if other and wh in asks.person + asks.thing:
             described = self._definite(self.phraser.phrase(other, [top]))

@@ -33,7 +33,7 @@ class _Node:
     tag: str
     lemma: str
     relation: str
-    lemmas: Lemmas = field(repr=False)
+    language: Lemmas = field(repr=False)
     head: "_Node | None" = field(default=None, repr=False)
     children: list["_Node"] = field(default_factory=list, repr=False)
 
@@ -135,7 +135,8 @@ def _is_of_clause(child: _Node, predicate: _Node, copula: _Node) -> bool:
         return child.is_verb or bool(child.each("cop", "nsubj"))
     if child.base in ("obl", "advmod"):  # but "very old" and "famous for its mill" stay whole
         return (
-            not predicate.is_adjective or child.lemma in child.lemmas.negations + child.lemmas.clause_adverbs
+            not predicate.is_adjective
+            or child.lemma in child.language.negations + child.language.clause_adverbs
         )
     return child.base in _CLAUSAL
 
@@ -143,10 +144,10 @@ def _is_of_clause(child: _Node, predicate: _Node, copula: _Node) -> bool:
 def _raise_prepositions(noun: _Node) -> None:
     for preposition in noun.prepositions:  # "from under the bridge" has two
         if noun.head and noun.base != "conj":
-            by_whom = preposition.lemma == noun.lemmas.by and noun.head.is_passive and noun.tag != "CD"
+            by_whom = preposition.lemma == noun.language.by and noun.head.is_passive and noun.tag != "CD"
             noun.relation = "agent" if noun.relation == "obl:agent" or by_whom else "prep"
         fixed = preposition.each("fixed")
-        if fixed and preposition.lemma == noun.lemmas.such:
+        if fixed and preposition.lemma == noun.language.such:
             preposition.give_way(fixed[0], "amod", preposition.children)
             preposition = fixed[0]
         for part in preposition.each("fixed"):  # "because of"
@@ -159,7 +160,9 @@ def _raise_prepositions(noun: _Node) -> None:
 def _raise_before_gerund(verb: _Node) -> None:
     """Universal Dependencies takes the "by" of "by selling it" for a conjunction."""
     marks = [
-        each for each in verb.each("mark") if each.tag == "IN" and each.lemma not in verb.lemmas.conjunctions
+        each
+        for each in verb.each("mark")
+        if each.tag == "IN" and each.lemma not in verb.language.conjunctions
     ]
     first_verb = next(iter(verb.each("aux")), verb)
     if marks and verb.base in ("advcl", "acl") and first_verb.tag == "VBG":
@@ -184,7 +187,7 @@ def _relation(node: _Node) -> str:
     head = node.head
     if node.base == "mark" and node.tag in ("TO", "WRB"):
         return "aux" if node.tag == "TO" else "advmod"
-    if node.base == "advmod" and node.lemma in node.lemmas.negations:
+    if node.base == "advmod" and node.lemma in node.language.negations:
         return "neg"
     if head and node.base == "xcomp" and not node.is_verb:
         if head.each("obj") or head.is_passive:  # "named it Vega", but "became a teacher"
