@@ -66,4 +66,4 @@ def _draw(
     panel.set_xticks(range(len(ticks)), ticks)
     panel.set_xlim(-0.5, len(ticks) - 0.5)
     panel.grid(axis="y", alpha=0.3)
-    panel.legend(frameon=False, fontsize="small")
+    panel.legend(fontsize="small", framealpha=1)  # or its marks would pass for points
