@@ -5,6 +5,7 @@ import logging
 import os
 import secrets
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,7 @@ _DRIVER_ENVIRONMENT = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # how soon the end of training is noticed
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one more process to start, whose warning we don't use
 }
+_WINDING_DOWN = 1  # seconds
 _TOKEN = secrets.token_hex(32)  # one for the process, since Ray reads it once
 
 
@@ -69,6 +71,8 @@ def ray_session() -> Iterator[None]:
         except BaseException:
             # A thread that is still at work would start a new Ray, with none of our precautions.
             auto_init_hook.enable_auto_connect = False
+            # Ray Data's threads wind down unjoined. One that calls Ray after its shutdown ends the process.
+            time.sleep(_WINDING_DOWN)
             raise
 
 
