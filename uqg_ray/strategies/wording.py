@@ -38,6 +38,8 @@ class Openings:
         "in what",
         "in which",
         "at what",
+        "how long",
+        "how old",
     )
 
 
